@@ -1,0 +1,23 @@
+# One library for each folder. scripts/check-layers holds the includes to the same direction as these links.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(outbox_${name} STATIC ${sources})
+  target_include_directories(outbox_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(outbox_${name} ${ARGN})
+endfunction()
+
+add_layer(core PUBLIC fmt::fmt PRIVATE OpenSSL::Crypto PkgConfig::xxhash simdjson::simdjson spdlog::spdlog)
+target_compile_definitions(outbox_core PUBLIC OUTBOXD_VERSION="${PROJECT_VERSION}")
+add_layer(runtime PUBLIC outbox_core Boost::headers Threads::Threads)
+target_compile_definitions(outbox_runtime PUBLIC BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)
+add_layer(metrics PUBLIC outbox_core PkgConfig::prometheus)
+add_layer(store PUBLIC outbox_runtime outbox_metrics PRIVATE SQLite::SQLite3 PkgConfig::zstd)
+add_layer(http PUBLIC outbox_runtime PRIVATE CURL::libcurl)
+add_layer(ingest PUBLIC outbox_http outbox_store PRIVATE PkgConfig::zstd ZLIB::ZLIB)
+add_layer(deliver PUBLIC outbox_http outbox_store)
+add_layer(admin PUBLIC outbox_http outbox_store PRIVATE OpenSSL::Crypto)
+add_layer(app PUBLIC outbox_admin outbox_deliver outbox_ingest PRIVATE tomlplusplus::tomlplusplus)
+
+add_executable(outboxd app/main.cpp)
+target_link_libraries(outboxd PRIVATE outbox_app CLI11::CLI11 allocator)

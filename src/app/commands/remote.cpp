@@ -1,0 +1,103 @@
+#include "app/commands/remote.hpp"
+
+#include "app/config/config.hpp"
+#include "app/data_dir.hpp"
+#include "core/json/validate.hpp"
+#include "core/json/writer.hpp"
+#include "http/client/client.hpp"
+
+namespace outbox::app {
+namespace {
+
+Answer failure(unsigned status, const std::string& sentence) {
+  Answer answer{status};
+  json::Writer(answer.body).begin_object().member("error", sentence).end_object();
+  return answer;
+}
+
+std::string body_or_throw(Answer answer) {
+  if (!answer.is_success()) throw std::runtime_error(answer.value()["error"].text());
+  return std::move(answer.body);
+}
+
+}  // namespace
+
+std::string Value::text(std::size_t size_max) const {
+  std::string scratch;
+  return *this ? printable(json::text_of(json_, scratch), size_max) : "";
+}
+
+double Value::number() const { return std::strtod(std::string(json_).c_str(), nullptr); }
+
+std::vector<std::pair<std::string, Value>> Value::children() const {
+  std::vector<std::pair<std::string, Value>> all;
+  if (!json::is_object(json_) && !json::is_array(json_)) return all;
+  for (json::Children each(json_); each.next();)
+    all.emplace_back(each.name.empty() ? "" : Value(each.name).text(), Value(each.value));
+  return all;
+}
+
+struct Remote::Connection {
+  asio::io_context loop{1};
+  // A long job, such as requeueing millions, is silent until it is done.
+  http::Client client{loop.get_executor(), {.timeout = 2min, .reply_size_max = 1 * GiB, .proxy = ""}};
+};
+
+Remote::Remote(const Target& target, Listener listener)
+    : url_(target.url), token_(target.token), connection_(std::make_unique<Connection>()) {
+  // The data directory's token goes only to the agent that is found through it, unless both are named.
+  if (url_.empty() || (token_.empty() && !target.data_dir.empty())) {
+    const Config config =
+        load_config({.config_file = target.config_file, .data_dir = target.data_dir, .allow_anonymous = true});
+    const DataDir data_dir(config.data_dir);
+    if (url_.empty())
+      url_ = data_dir.read(listener == Listener::admin ? DataDir::admin_url_file : DataDir::ingest_url_file);
+    if (url_.empty()) {
+      throw std::runtime_error(
+          fmt::format("no agent is running on {}; start one with `outboxd serve`, or pass --data-dir or --url",
+                      config.data_dir.native()));
+    }
+    if (token_.empty() && listener == Listener::admin) {
+      token_ = config.admin_token.empty() ? data_dir.read(DataDir::token_file) : config.admin_token;
+    }
+  }
+  if (url_.find("://") == std::string::npos) url_.insert(0, "http://");
+  while (url_.ends_with('/')) url_.pop_back();
+  if (!http::is_http_url(url_)) throw UsageError("--url must be an http:// or https:// URL");
+}
+
+Remote::~Remote() = default;
+
+Answer Remote::call(const std::string& path, std::optional<std::string_view> body, std::vector<std::string> headers) {
+  const auto url = url_ + path;
+  if (!token_.empty()) headers.push_back("Authorization: Bearer " + printable(token_, 8 * KiB));
+  const http::Call call{url, std::move(headers), body};
+  std::optional<http::Reply> reply;
+  asio::co_spawn(connection_->loop.get_executor(), connection_->client.send(call),
+                 [&](const std::exception_ptr& escaped, http::Reply received) {
+                   if (escaped) std::rethrow_exception(escaped);
+                   reply = std::move(received);
+                 });
+  while (!reply) {
+    connection_->loop.restart();
+    connection_->loop.run_one();
+  }
+  if (reply->failure != http::Reply::Failure::none) {
+    return failure(0, fmt::format("no answer from the agent at {}: {}", http::origin_of(url_), reply->error));
+  }
+  constexpr std::size_t levels_around_payloads = 3;
+  if (json::scan(reply->body, levels_around_payloads) || !json::is_object(reply->body)) {
+    return failure(
+        reply->status / 100 == 2 ? 0 : reply->status,
+        fmt::format("{} answered HTTP {}, but not as an outboxd would", http::origin_of(url_), reply->status));
+  }
+  return {reply->status, std::move(reply->body)};
+}
+
+std::string Remote::get(const std::string& path) { return body_or_throw(call(path, std::nullopt)); }
+
+std::string Remote::post(const std::string& path, std::string_view body) {
+  return body_or_throw(call(path, body, {"Content-Type: application/json"}));
+}
+
+}  // namespace outbox::app

@@ -1,0 +1,149 @@
+#include "app/commands/send.hpp"
+
+#include <thread>
+
+#include <unistd.h>
+
+#include "app/commands/table.hpp"
+#include "app/config/config.hpp"
+#include "core/file.hpp"
+#include "core/json/writer.hpp"
+#include "core/policy/retry.hpp"
+#include "http/percent.hpp"
+
+namespace outbox::app {
+namespace {
+
+// Even of one-character lines, this is fewer than a request may hold.
+constexpr std::size_t read_size = 192 * KiB;
+// The most that any agent can be set to take.
+constexpr std::size_t line_size_max = 128 * MiB;
+
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::uint64_t total_bytes) : total_bytes_(total_bytes) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { clear(); }
+
+  void show(std::uint64_t bytes, std::uint64_t messages) {
+    const auto now = system_clock().monotonic();
+    if (!on_terminal_ || now < next_redraw_) return;
+    next_redraw_ = now + 100ms;
+    constexpr std::size_t width = 30;
+    const auto percent = total_bytes_ == 0 ? 0 : std::min<std::uint64_t>(100 * bytes / total_bytes_, 100);
+    const auto bar = total_bytes_ == 0
+                         ? ""
+                         : fmt::format("[{:<{}}] {:>3}%  ", std::string(percent * width / 100, '='), width, percent);
+    fmt::print(stderr, "\r\x1b[K{}{} messages, {}", bar, with_separators(messages), format_size(bytes));
+  }
+  void clear() const {
+    if (on_terminal_) std::fputs("\r\x1b[K", stderr);
+  }
+
+ private:
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  std::uint64_t total_bytes_;  // 0 if unknown
+  Duration next_redraw_{};
+};
+
+class Sender {
+ public:
+  Sender(const SendOptions& options, Duration patience, std::uint64_t total_bytes)
+      : remote_(options.target, Remote::Listener::ingest),
+        path_("/ingest/" + http::percent_encode(options.topic)),
+        patience_(patience),
+        progress_(total_bytes) {}
+
+  // Whole lines. On a refusal, all before the line at fault is stored first, so that it is clear where to go on.
+  void send(std::string_view lines) {
+    if (!trim(without_byte_order_mark(lines)).empty()) {
+      const Answer answer = post_until_decided(lines);
+      if (!answer.is_success()) return handle_refusal(lines, answer);
+      accepted += static_cast<std::uint64_t>(answer.value()["accepted"].number());
+      duplicates += static_cast<std::uint64_t>(answer.value()["duplicates"].number());
+    }
+    lines_done_ += std::ranges::count(lines, '\n');
+    progress_.show(bytes_done_ += lines.size(), accepted + duplicates);
+  }
+
+  [[noreturn]] void stop(std::string_view why, std::string_view of_the_rest = "nothing from there on was sent") const {
+    throw std::runtime_error(fmt::format("line {}: {}\n{} message(s) before that line are stored; {}", lines_done_ + 1,
+                                         why, with_separators(accepted + duplicates), of_the_rest));
+  }
+
+  void clear_progress() const { progress_.clear(); }
+
+  std::uint64_t accepted = 0, duplicates = 0;
+
+ private:
+  Answer post_until_decided(std::string_view lines) {
+    const auto key = fmt::format("Idempotency-Key: send-{:x}-{}", run_, ++batches_);
+    const auto give_up = system_clock().monotonic() + patience_;
+    for (std::uint32_t failures = 1;; ++failures) {
+      Answer answer = remote_.call(path_, lines, {"Content-Type: application/x-ndjson", key});
+      if (answer.status != 0 && answer.status != 429 && answer.status < 500) return answer;
+      const auto why = answer.value()["error"].text();
+      if (system_clock().monotonic() >= give_up) stop(why, "the batch that starts there may or may not be");
+      progress_.clear();
+      if (failures == 1) fmt::print(stderr, "{}; retrying for up to {}\n", why, format_duration(patience_));
+      std::this_thread::sleep_for(backoff({.initial = 100ms, .max = 2s}, failures, 0));
+    }
+  }
+
+  void handle_refusal(std::string_view lines, const Answer& answer) {
+    auto why = answer.value()["error"].text();
+    if (const auto bad_line = static_cast<std::size_t>(answer.value()["line"].number())) {
+      auto rest = lines;
+      for (std::size_t number = 1; number < bad_line; ++number) take_until(rest, '\n');
+      send(lines.substr(0, lines.size() - rest.size()));
+      stop(why.substr(why.find(": ") + 2));
+    }
+    // The agent may be set to take smaller requests.
+    const auto inner = lines.substr(0, lines.size() - 1);
+    const auto middle = std::min(inner.find('\n', inner.size() / 2), inner.rfind('\n'));
+    if (answer.status != 413 || middle == std::string_view::npos) stop(why);
+    send(lines.substr(0, middle + 1));
+    send(lines.substr(middle + 1));
+  }
+
+  Remote remote_;
+  std::string path_;
+  Duration patience_;
+  ProgressBar progress_;
+  std::uint64_t run_ = random_number();
+  std::uint64_t batches_ = 0, lines_done_ = 0, bytes_done_ = 0;
+};
+
+}  // namespace
+
+void send(const SendOptions& options) {
+  const auto patience = parse_duration(options.retry_for);
+  if (!patience) throw UsageError("--retry-for must be a duration such as 30s or 5m");
+  if (!is_name(options.topic)) throw UsageError("--topic must be 1 to 128 letters, digits, '.', '_' and '-'");
+  const File input = options.file == "-" ? File::standard_input() : File(options.file, O_RDONLY);
+  Sender sender(options, *patience, input.status().st_size);
+
+  // Each read's whole lines go at once, so a pipe that trickles is not held back.
+  std::string pending;
+  for (std::string more; !(more = input.read(read_size)).empty();) {
+    const auto last_break = more.rfind('\n');
+    pending += more;
+    if (last_break != std::string::npos) {
+      const auto whole = pending.size() - more.size() + last_break + 1;
+      sender.send(std::string_view(pending).substr(0, whole));
+      pending.erase(0, whole);
+    }
+    if (pending.size() > line_size_max) sender.stop("the line is longer than " + format_size(line_size_max));
+  }
+  sender.send(pending);
+
+  sender.clear_progress();
+  if (options.as_json) return fmt::print("{{\"accepted\":{},\"duplicates\":{}}}\n", sender.accepted, sender.duplicates);
+  fmt::print("{} message(s) queued on {}{}\n", with_separators(sender.accepted), options.topic,
+             sender.duplicates == 0
+                 ? ""
+                 : fmt::format(", and {} that the agent already had", with_separators(sender.duplicates)));
+}
+
+}  // namespace outbox::app

@@ -1,0 +1,72 @@
+#include "app/commands/serve.hpp"
+
+#include <csignal>
+#include <thread>
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include "app/agent.hpp"
+
+namespace outbox::app {
+namespace {
+
+// Short of the ten seconds after which service managers tend to kill.
+constexpr timespec shutdown_time_max{9, 500'000'000};
+
+// Without a URL's path or credentials, which may be secret.
+std::string describe(const deliver::SinkOptions& sink) {
+  std::string destination = "messages wait for workers to claim them";
+  if (const auto* http = std::get_if<deliver::HttpOptions>(&sink.destination))
+    destination = "POST to " + http::origin_of(http->url);
+  if (const auto* file = std::get_if<deliver::FileOptions>(&sink.destination))
+    destination = "append to " + file->path.native();
+  return fmt::format("sink {}: topics {}; {}", sink.policy.name, fmt::join(sink.policy.topics, ", "), destination);
+}
+
+void allow_many_connections() {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+}  // namespace
+
+void serve(const Overrides& overrides) {
+  const Config config = load_config(overrides);
+  log::set_level(config.log_level);
+  allow_many_connections();
+  // Blocked before any thread starts, so that only this one takes them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  auto agent = std::make_unique<Agent>(config);
+  for (const auto& sink : config.sinks) log::info("{}", describe(sink));
+  log::info("outboxd {} is ready: ingest on {}, admin on {}, data in {}", OUTBOXD_VERSION,
+            agent->ingest_address().text(), agent->admin_address().text(), config.data_dir.native());
+  for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) {
+    log::warning("SIGHUP is ignored; restart the agent to apply a changed configuration");
+  }
+
+  log::info("stopping: finishing what is in flight");
+  // All that was acknowledged is on disk, so a hung filesystem or an impatient operator need not be waited for.
+  std::thread([signals] {
+    sigtimedwait(&signals, nullptr, &shutdown_time_max);
+    log::warning("stopping now; what was in flight will be sent again");
+    std::_Exit(0);
+  }).detach();
+  agent.reset();
+  log::info("stopped");
+}
+
+void check(const Overrides& overrides) {
+  const Config config = load_config(overrides);
+  fmt::print("The configuration is valid.\ningest on {}, admin on {}, data in {}\n", config.listen.text(),
+             config.admin_listen.text(), config.data_dir.native());
+  for (const auto& sink : config.sinks) fmt::print("{}\n", describe(sink));
+}
+
+}  // namespace outbox::app

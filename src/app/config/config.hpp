@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+
+#include "core/log.hpp"
+#include "deliver/options.hpp"
+#include "http/server/address.hpp"
+#include "ingest/options.hpp"
+#include "store/options.hpp"
+
+namespace outbox::app {
+
+// Wrong usage or configuration: exit code 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// From flags and OUTBOXD_* variables. Each beats the file, unless it is empty.
+struct Overrides {
+  std::string config_file;
+  std::string data_dir;
+  std::string listen;
+  std::string admin_listen;
+  std::string to;
+  std::string log_level;
+  std::size_t shards = 0;
+  bool allow_anonymous = false;
+};
+
+struct Config {
+  std::filesystem::path data_dir;
+  std::size_t shards = 1;
+  log::Level log_level = log::Level::info;
+  http::Address listen{.port = 3000};
+  http::Address admin_listen{.port = 3001};
+  std::string admin_token;  // empty to use the generated one
+  ingest::Options ingest;
+  store::Options store;
+  std::vector<deliver::SinkOptions> sinks;
+};
+
+// Throws a UsageError that names the file, the line and the key.
+Config load_config(const Overrides& overrides);
+
+}  // namespace outbox::app

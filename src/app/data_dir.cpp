@@ -1,0 +1,75 @@
+#include "app/data_dir.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "app/config/config.hpp"
+#include "core/file.hpp"
+#include "core/text.hpp"
+
+namespace outbox::app {
+
+namespace fs = std::filesystem;
+
+fs::path DataDir::default_path() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value ? value : "");
+  };
+  // systemd may list several, with colons between them.
+  if (auto state = variable("STATE_DIRECTORY"); !state.empty()) return take_until(state, ':');
+  if (const auto state = variable("XDG_STATE_HOME"); !state.empty()) return fs::path(state) / "outboxd";
+  if (const auto home = variable("HOME"); !home.empty()) return fs::path(home) / ".local/state/outboxd";
+  throw UsageError("HOME is not set, so there is no default data directory; pass --data-dir");
+}
+
+void DataDir::create() const {
+  try {
+    fs::path partial;
+    for (const auto& part : fs::absolute(path_)) {
+      if (fs::create_directory(partial /= part)) sync_parent_directory(partial);
+    }
+    if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0) throw std::system_error(errno, std::generic_category());
+    // A directory that holds other things may be shared on purpose; our files are private either way.
+    if (std::error_code not_ours; fs::is_empty(path_)) fs::permissions(path_, fs::perms::owner_all, not_ours);
+    // SQLite would make it readable by all, and gives the WAL the same mode.
+    if (!fs::exists(path_ / "outbox.db")) File(path_ / "outbox.db", O_WRONLY | O_CREAT).sync();
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot write to the data directory {}: {}", path_.native(), error.code().message()));
+  }
+}
+
+std::string DataDir::read(const char* name) const {
+  try {
+    return std::string(trim(read_file(path_ / name)));
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::no_such_file_or_directory) return "";
+    throw;
+  }
+}
+
+void DataDir::write(const char* name, const std::string& line) const {
+  // Renamed into place, so that no reader and no crash finds half of it.
+  const auto draft = path_ / (std::string(name) + ".new");
+  const File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  file.write(line + '\n');
+  file.sync();
+  fs::rename(draft, path_ / name);
+}
+
+void DataDir::remove(const char* name) const {
+  std::error_code gone;
+  fs::remove(path_ / name, gone);
+}
+
+std::string DataDir::admin_token() const {
+  auto token = read(token_file);
+  if (token.empty()) {
+    for (const unsigned char byte : random_bytes(32)) token += fmt::format("{:02x}", byte);
+    write(token_file, token);
+  }
+  return token;
+}
+
+}  // namespace outbox::app

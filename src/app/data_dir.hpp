@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace outbox::app {
+
+// The small files beside the database, through which commands find the running agent.
+class DataDir {
+ public:
+  static constexpr const char* token_file = "admin.token";
+  static constexpr const char* admin_url_file = "admin.url";
+  static constexpr const char* ingest_url_file = "ingest.url";
+
+  // $STATE_DIRECTORY, else $XDG_STATE_HOME/outboxd, else ~/.local/state/outboxd.
+  static std::filesystem::path default_path();
+
+  explicit DataDir(std::filesystem::path path) : path_(std::move(path)) {}
+
+  // Makes the directory if need be, for its owner alone.
+  void create() const;
+
+  // Empty if there is no such file.
+  std::string read(const char* name) const;
+  void write(const char* name, const std::string& line) const;
+  void remove(const char* name) const;
+
+  // Generated the first time.
+  std::string admin_token() const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace outbox::app

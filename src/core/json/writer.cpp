@@ -1,0 +1,26 @@
+#include "core/json/writer.hpp"
+
+namespace outbox::json {
+
+Writer& Writer::value(std::string_view text) {
+  const auto is_plain = [](unsigned char c) { return c >= 0x20 && c < 0x80 && c != '"' && c != '\\'; };
+  return quoted([&] {
+    for (;;) {
+      const std::string_view plain(text.begin(), std::ranges::find_if_not(text, is_plain));
+      out_ += plain;
+      text.remove_prefix(plain.size());
+      if (text.empty()) return;
+      const auto size = utf8_character_size(text);
+      if (size != 1) {
+        out_ += size == 0 ? "\uFFFD" : text.substr(0, size);
+      } else if (is_control(text[0])) {
+        out_ += fmt::format("\\u{:04x}", static_cast<int>(text[0]));
+      } else {
+        out_ += {'\\', text[0]};
+      }
+      text.remove_prefix(std::max<std::size_t>(size, 1));
+    }
+  });
+}
+
+}  // namespace outbox::json

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/policy/sink_policy.hpp"
+#include "core/policy/verdict.hpp"
+
+// What becomes of messages after an attempt that did not deliver them.
+namespace outbox {
+
+// The wait after the nth failure: doubles from `initial` to `max`, less up to a quarter for `jitter` in [0, 1).
+Duration backoff(const RetryPolicy& policy, std::uint32_t failures, double jitter);
+
+struct Attempt {
+  std::uint32_t earlier_attempts = 0;
+  std::uint32_t max_attempts = 0;  // the message's own limit, else the sink's; 0 is none
+  std::size_t batch_size = 1;      // how many messages shared this verdict
+  bool others_pass = false;        // the sink has taken other messages since these last failed
+  double jitter = 0;
+};
+
+struct NextStep {
+  bool dies = false;
+  std::uint32_t attempts = 0;
+  std::uint32_t batch_limit = 0;  // the largest batch that these messages may travel in next
+  Duration delay{};
+};
+
+NextStep after_failure(const RetryPolicy& policy, const Attempt& attempt);
+NextStep after_rejection(const Attempt& attempt);
+
+}  // namespace outbox

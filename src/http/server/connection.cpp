@@ -1,0 +1,189 @@
+#include "http/server/connection.hpp"
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "http/server/request_reader.hpp"
+
+namespace outbox::http {
+namespace {
+
+using ErrorCode = boost::system::error_code;
+
+constexpr std::size_t read_size_min = 2 * KiB;
+constexpr std::size_t read_size_max = 32 * KiB;
+
+// How long a refused client may go on sending before the connection is cut.
+constexpr Duration drain_time = 2s;
+
+}  // namespace
+
+Connection::Connection(Socket socket, Service& service, Limits& limits)
+    : socket_(std::move(socket)),
+      service_(service),
+      limits_(limits),
+      slot_(limits.connections),
+      request_(limits.body_bytes),
+      over_limit_(!slot_.try_add(1)),
+      watchdog_(socket_.get_executor()),
+      last_progress_(Timer::clock_type::now()) {
+  ErrorCode already_reset;
+  socket_.set_option(asio::ip::tcp::no_delay(true), already_reset);
+  socket_.non_blocking(true, already_reset);
+  request_.on_abandonment = [this](std::function<void()> abandon) { watch_for_hangup(std::move(abandon)); };
+}
+
+Task<> Connection::run() {
+  watch_progress();
+  for (bool keep_open = true; keep_open;) {
+    RequestReader reader(request_);
+    phase_ = Phase::idle;
+    try {
+      if (over_limit_) throw Refusal(Code::overloaded, "there are too many connections; try again shortly");
+      while (!parse(reader)) {
+        if (!try_send()) co_return;
+        if (!note_read(co_await socket_.async_read_some(space_to_read(reader), use_task_with_error))) co_return;
+      }
+      phase_ = Phase::handling;
+      co_await service_.handle(request_, response_);
+    } catch (const Refusal& refusal) {
+      service_.note_refusal(refusal.code);
+      response_.refuse(refusal);
+    }
+    phase_ = Phase::reading;
+    if (ErrorCode closed; std::exchange(abandon_, nullptr)) socket_.cancel(closed);
+
+    keep_open = reader.is_done() && reader.keep_alive() && !finishing_;
+    format_reply(reader, keep_open);
+    if (!try_send()) {
+      if (!co_await send_rest()) co_return;
+    }
+    if (!reader.is_done() || (!keep_open && input_.size() > 0)) co_await drain();
+    keep_open = keep_open && !finishing_;
+  }
+}
+
+bool Connection::parse(RequestReader& reader) {
+  const auto unread = [this] {
+    return std::string_view(static_cast<const char*>(input_.data().data()), input_.size());
+  };
+  if (!reader.is_header_done()) {
+    input_.consume(reader.read_head(unread()));
+    if (reader.got_some()) phase_ = Phase::reading;
+    if (!reader.is_header_done()) return false;
+    admit(reader);
+  }
+  input_.consume(reader.read_body(unread()));
+  return reader.is_done();
+}
+
+void Connection::admit(RequestReader& reader) {
+  try {
+    if (finishing_) throw Refusal(Code::shutting_down, "the agent is shutting down");
+    reader.limit_body(service_.admit(request_));
+  } catch (const Refusal&) {
+    // A body that is already here can be passed over, which keeps the connection usable.
+    if (const auto length = reader.content_length(); length && *length <= input_.size()) {
+      reader.limit_body(*length);
+      parse(reader);
+    }
+    throw;
+  }
+  const auto expect = reader.is_done() || reader.is_http_1_0() ? std::nullopt : request_.header("expect");
+  if (expect && equal_ignoring_case(*expect, "100-continue") && input_.size() == 0)
+    output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+}
+
+asio::mutable_buffer Connection::space_to_read(const RequestReader& reader) {
+  // The buffer grows only for clients that send much.
+  const std::size_t expected = reader.is_header_done() ? reader.content_length().value_or(read_size_max) + KiB : 0;
+  const std::size_t wanted = std::clamp(expected, read_size_min, read_size_max);
+  return input_.prepare(std::max(wanted, input_.capacity() - input_.size()));
+}
+
+bool Connection::note_read(std::tuple<ErrorCode, std::size_t> result) {
+  input_.commit(std::get<1>(result));
+  last_progress_ = Timer::clock_type::now();
+  return !std::get<0>(result);
+}
+
+void Connection::format_reply(const RequestReader& reader, bool keep_open) {
+  if (log::enabled(log::Level::debug)) {
+    log::at(log::Level::debug, "{} {} {}", request_.method, printable(request_.path()), response_.status);
+  }
+  if (!keep_open) response_.extra_headers += "Connection: close\r\n";
+  if (keep_open && reader.is_http_1_0()) response_.extra_headers += "Connection: keep-alive\r\n";
+  response_.append_head(output_);
+  if (!reader.is_header_done() || request_.method != "HEAD") output_ += response_.body;
+  request_.clear();
+  response_.clear();
+}
+
+bool Connection::try_send() {
+  if (output_.empty()) return true;
+  ErrorCode would_block_or_closed;
+  sent_ += socket_.write_some(asio::buffer(output_) + sent_, would_block_or_closed);
+  last_progress_ = Timer::clock_type::now();
+  if (sent_ < output_.size()) return false;
+  sent_ = 0;
+  output_.clear();
+  if (output_.capacity() > 8 * KiB) output_.shrink_to_fit();
+  return true;
+}
+
+Task<bool> Connection::send_rest() {
+  do {
+    const auto [error, size] = co_await socket_.async_write_some(asio::buffer(output_) + sent_, use_task_with_error);
+    if (error) co_return false;
+    sent_ += size;
+  } while (!try_send());
+  co_return true;
+}
+
+// Closing with input unread would reset the connection, and the client might never see the reply.
+Task<> Connection::drain() {
+  ErrorCode error;
+  socket_.shutdown(Socket::shutdown_send, error);
+  last_progress_ = Timer::clock_type::now() + drain_time - limits_.without_progress;
+  watch_progress();
+  input_.clear();
+  while (!error)
+    std::tie(error, std::ignore) = co_await socket_.async_read_some(input_.prepare(read_size_max), use_task_with_error);
+}
+
+void Connection::finish() {
+  finishing_ = true;
+  ErrorCode closed;
+  // A request that has arrived but is not yet read still gets its refusal.
+  if (phase_ == Phase::idle && socket_.available(closed) == 0) close();
+  if (abandon_) abandon_();
+}
+
+void Connection::close() {
+  ErrorCode closed;
+  socket_.close(closed);
+  watchdog_.cancel();
+}
+
+void Connection::watch_progress() {
+  watchdog_.expires_at(last_progress_ + limits_.without_progress);
+  watchdog_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
+    if (cancelled || !self->socket_.is_open()) return;
+    const auto now = Timer::clock_type::now();
+    if (self->phase_ == Phase::handling) self->last_progress_ = now;
+    if (now - self->last_progress_ >= self->limits_.without_progress) return self->close();
+    self->watch_progress();
+  });
+}
+
+void Connection::watch_for_hangup(std::function<void()> abandon) {
+  abandon_ = std::move(abandon);
+  if (finishing_) return abandon_();
+  socket_.async_wait(Socket::wait_read, [self = shared_from_this()](ErrorCode error) {
+    if (error || !self->abandon_) return;
+    char next = 0;
+    self->socket_.receive(asio::buffer(&next, 1), Socket::message_peek, error);
+    if (error && error != asio::error::would_block) self->abandon_();
+  });
+}
+
+}  // namespace outbox::http

@@ -1,0 +1,55 @@
+#include "ingest/json_check.hpp"
+
+#include <fmt/core.h>
+
+#include "core/json/validate.hpp"
+#include "core/text.hpp"
+
+namespace outbox::ingest {
+namespace {
+
+std::string_view advice(std::string_view text, std::size_t flaw_offset) {
+  if (text.starts_with("\x1F\x8B")) return "; it looks gzipped, so send it with Content-Encoding: gzip";
+  const auto before = text.substr(0, flaw_offset);
+  const auto gap = before.substr(before.find_last_not_of(" \t\r\n") + 1);
+  const bool follows_a_whole_line =
+      flaw_offset < text.size() && gap.find('\n') != std::string_view::npos && !json::scan(before);
+  return follows_a_whole_line ? "; it looks like JSON Lines, so send it as application/x-ndjson" : "";
+}
+
+// In characters, from 1.
+std::size_t column_at_end(std::string_view text) {
+  return 1 + std::ranges::count_if(text.substr(text.rfind('\n') + 1), [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+}  // namespace
+
+void check_json(std::string_view padded_text, std::size_t wrapping) {
+  const auto flaw = json::validate(padded_text, wrapping);
+  if (!flaw) return;
+  if (trim(padded_text).empty()) throw Refusal(Code::empty_payload, "the body is empty");
+  const auto before = padded_text.substr(0, flaw->offset);
+  throw Refusal(Code::invalid_json,
+                fmt::format("invalid JSON at line {}, column {} (byte {}): {}{}", 1 + std::ranges::count(before, '\n'),
+                            column_at_end(before), flaw->offset, flaw->what, advice(padded_text, flaw->offset)));
+}
+
+void check_json_line(std::string_view padded_text) {
+  const auto flaw = json::validate(padded_text);
+  if (!flaw) return;
+  const bool is_opening = trim(padded_text) == "{" || trim(padded_text) == "[";
+  throw Refusal(
+      Code::invalid_json,
+      fmt::format("invalid JSON at column {}: {}{}", column_at_end(padded_text.substr(0, flaw->offset)), flaw->what,
+                  is_opening ? "; JSON Lines needs each value on one line" : advice(padded_text, flaw->offset)));
+}
+
+void check_not_empty(std::string_view valid_json) {
+  const auto value = trim(valid_json);
+  const bool is_container = value.front() == '{' || value.front() == '[';
+  if (is_container ? trim(value.substr(1)).size() == 1 : value == "null") {
+    throw Refusal(Code::empty_payload, "the payload is empty: {}, [] and null carry nothing");
+  }
+}
+
+}  // namespace outbox::ingest

@@ -1,0 +1,85 @@
+#include "ingest/service.hpp"
+
+#include "http/server/health.hpp"
+#include "ingest/content_encoding.hpp"
+#include "ingest/parse.hpp"
+
+namespace outbox::ingest {
+namespace {
+
+struct AppendJob final : store::Job {
+  AppendJob(Executor shard, store::Append parsed) : Job(std::move(shard)), append(std::move(parsed)) {
+    bytes = append.messages.bytes.size() + 1;
+    receipt.ids.reserve(append.messages.size());
+  }
+  void run(store::Engine& engine) override { engine.append(append, receipt); }
+
+  store::Append append;
+  store::Receipt receipt;
+};
+
+bool is_ingest(std::string_view path) { return path == "/ingest" || path.starts_with("/ingest/"); }
+
+void write_receipt(const store::Receipt& receipt, bool is_batch, std::string& body) {
+  const auto accepted = receipt.ids.size() - receipt.duplicates;
+  body.reserve(80 + receipt.ids.size() * (MessageId::text_size + 3));
+  json::Writer json(body);
+  json.begin_object().member("status", is_batch || accepted > 0 ? "queued" : "duplicate");
+  if (is_batch) {
+    json.member("accepted", accepted).member("duplicates", receipt.duplicates).key("message_ids").begin_array();
+    for (const MessageId& id : receipt.ids) json.value(id);
+    json.end_array();
+  } else {
+    json.member("message_id", receipt.ids.front());
+  }
+  json.end_object();
+}
+
+}  // namespace
+
+std::size_t Service::admit(const http::Request& request) {
+  const auto path = request.path();
+  if (path == "/health" || path == "/ready") {
+    request.require_method("GET");
+    return 0;
+  }
+  if (!is_ingest(path))
+    throw Refusal(Code::not_found, "there is no such path; POST messages to /ingest or /ingest/{topic}");
+  request.refuse_if_from_web_page();
+  request.require_method("POST");
+  const bool is_plain = content_encoding_of(request) == ContentEncoding::identity;
+  // Working out whether the body is one message is worth it only if that could refuse it.
+  const bool may_be_too_large =
+      parse_count(request.header("content-length").value_or("")).value_or(SIZE_MAX) > options_.max_message_size;
+  if (is_plain && may_be_too_large) {
+    const auto kind = Directives(request).kind;
+    if (kind == BodyKind::opaque || kind == BodyKind::json)
+      return std::min(options_.max_message_size, options_.max_request_size);
+  }
+  return options_.max_request_size;
+}
+
+Task<> Service::handle(http::Request& request, http::Response& response) {
+  return is_ingest(request.path()) ? accept(request, response) : report_health(request, response);
+}
+
+Task<> Service::accept(http::Request& request, http::Response& response) {
+  const Directives directives(request);
+  AppendJob job(store_.executor(), parse(request, directives, options_, store_.hash_seed()));
+  co_await store_.submit(job);
+  if (job.refusal) throw Refusal(*job.refusal);
+
+  ++probe_.requests;
+  probe_.messages += job.receipt.ids.size() - job.receipt.duplicates;
+  probe_.duplicates += job.receipt.duplicates;
+  for (const Record& record : job.append.messages.records) probe_.bytes += record.payload.size;
+  response.status = 202;
+  write_receipt(job.receipt, directives.is_batch(), response.body);
+}
+
+Task<> Service::report_health(const http::Request& request, http::Response& response) {
+  if (request.path() == "/ready") co_await store_.run(std::mem_fn(&store::Engine::check_writable));
+  http::report_ok(response);
+}
+
+}  // namespace outbox::ingest

@@ -1,0 +1,38 @@
+#include "store/client.hpp"
+
+#include "store/store_thread.hpp"
+
+namespace outbox::store {
+
+std::uint64_t Client::hash_seed() const { return store_.hash_seed(); }
+
+Task<> Client::submit(Job& job) {
+  // With this much in hand, the store thread should not wait for the rest of the turn.
+  constexpr std::size_t worth_handing_over = 128 * KiB;
+  job.is_second_try = false;
+  gathered_.push_back(&job);
+  gathered_bytes_ += job.bytes;
+  if (gathered_bytes_ >= worth_handing_over) {
+    hand_over();
+  } else if (!std::exchange(hand_over_is_posted_, true)) {
+    asio::post(shard_, [this] {
+      hand_over_is_posted_ = false;
+      hand_over();
+    });
+  }
+  return job.done.wait();
+}
+
+void Client::hand_over() {
+  if (gathered_.empty()) return;
+  store_.submit(gathered_);
+  gathered_.clear();
+  gathered_bytes_ = 0;
+}
+
+void Client::abandon(ClaimJob& job) {
+  job.abandoned = true;
+  store_.submit({});
+}
+
+}  // namespace outbox::store

@@ -1,0 +1,121 @@
+#include "store/log/message_log.hpp"
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace outbox::store {
+namespace {
+
+// Enough for sinks that keep up to find fresh segments without decompressing them.
+constexpr std::size_t cache_bytes_max = 8 * MiB;
+constexpr std::size_t cache_segments_max = 64;
+
+}  // namespace
+
+MessageLog::MessageLog(Database& database) : database_(database), nonce_(random_number()) {}
+
+void MessageLog::load(SegmentId open) {
+  cache_.clear();
+  if (database_.number("SELECT 1 FROM part WHERE position >= ? LIMIT 1", position_in(open)) == 0) {
+    return start_segment(open);
+  }
+  open_ = read_parts(open);
+  written_ = {open_->messages.size(), open_->messages.envelopes.size()};
+  if (open_->corrupt) {
+    log::error("the newest stored messages (segment {}) are damaged and cannot be delivered", open);
+    start_segment(segment_of(database_.number("SELECT max(position) FROM part")) + 1);
+  }
+}
+
+void MessageLog::start_segment(SegmentId id) {
+  open_ = std::make_shared<Segment>(id, nonce_);
+  open_->messages.bytes.reserve(segment_bytes_max);
+  open_->messages.records.reserve(segment_messages_max);
+  written_ = {};
+}
+
+bool MessageLog::has_room_for(const Record& record) const {
+  // A segment from an earlier start takes no more: after a restored backup, its next ids may have been given out.
+  return open_->messages.empty() ||
+         (open_->nonce == nonce_ && open_->messages.size() < segment_messages_max &&
+          open_->content_bytes() + record.payload.size + record.ordering_key.size <= segment_bytes_max);
+}
+
+Record& MessageLog::append(MessageCopier& copier, const Messages& from, std::size_t i) {
+  Record& record = copier.copy(from, i, open_->messages);
+  open_->index_new_messages();
+  return record;
+}
+
+void MessageLog::flush() {
+  if (written_.messages == open_->messages.size()) return;
+  write(codec_.pack(*open_, written_, Encoding::plain));
+  written_ = {open_->messages.size(), open_->messages.envelopes.size()};
+}
+
+void MessageLog::seal() {
+  if (written_.messages > 0) delete_parts(open_->id);
+  write(codec_.pack(*open_, {}, Encoding::zstd));
+  cache(open_);
+  start_segment(open_->id + 1);
+}
+
+void MessageLog::write(const Part& part) {
+  database_.run("INSERT INTO part VALUES(?, ?, ?, ?, ?, ?)", part.position, part.nonce, part.encoding, part.checksum,
+                Blob{part.meta}, Blob{part.body});
+}
+
+void MessageLog::delete_parts(SegmentId id) {
+  database_.run("DELETE FROM part WHERE position >= ? AND position < ?", position_in(id), position_in(id + 1));
+}
+
+void MessageLog::remove(SegmentId id) {
+  delete_parts(id);
+  std::erase_if(cache_, [id](const auto& segment) { return segment->id == id; });
+}
+
+std::shared_ptr<const Segment> MessageLog::read(SegmentId id) {
+  if (id == open_->id) return open_;
+  const auto cached = std::ranges::find(cache_, id, &Segment::id);
+  if (cached == cache_.end()) {
+    auto segment = read_parts(id);
+    cache(segment);
+    return segment;
+  }
+  std::rotate(cache_.begin(), cached, cached + 1);
+  return cache_.front();
+}
+
+std::shared_ptr<Segment> MessageLog::read_parts(SegmentId id) {
+  auto segment = std::make_shared<Segment>(id, 0);
+  auto rows = database_.query("SELECT * FROM part WHERE position >= ? AND position < ? ORDER BY position",
+                              position_in(id), position_in(id + 1));
+  Part part;
+  Blob meta, body;
+  bool intact = false;
+  while (rows.next(part.position, part.nonce, part.encoding, part.checksum, meta, body)) {
+    part.meta = meta.bytes;
+    part.body = body.bytes;
+    intact = codec_.unpack(part, *segment);
+    if (!intact) break;
+  }
+  if (!intact) {
+    *segment = Segment(id, part.nonce);
+    segment->corrupt = true;
+  }
+  segment->index_new_messages();
+  return segment;
+}
+
+void MessageLog::cache(std::shared_ptr<const Segment> segment) {
+  cache_.push_front(std::move(segment));
+  std::size_t bytes = 0;
+  std::size_t kept = 0;
+  while (kept < std::min(cache_.size(), cache_segments_max) &&
+         (bytes += cache_[kept]->memory_bytes()) <= cache_bytes_max) {
+    ++kept;
+  }
+  cache_.resize(kept);
+}
+
+}  // namespace outbox::store

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/log.hpp"
+#include "core/policy/health.hpp"
+#include "core/policy/pace.hpp"
+#include "store/log/message_log.hpp"
+#include "store/queue/leases.hpp"
+
+namespace outbox::store {
+
+// Which message the next probe tries.
+struct ProbeRotation {
+  bool wanted = false;  // the last failure could have been its messages' doing
+  bool head_is_next = true;
+  std::uint64_t topics_tried = 0;
+  Instant round_started;
+};
+
+// Everything that the store keeps for one sink. Its backlog belongs to its name, and so outlives its configuration.
+struct Sink {
+  Sink(Database& database, SinkId sink_id) : id(sink_id), work(database, sink_id) {}
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+
+  // Something has changed that may let a claim succeed.
+  void wake_claims() { claimable_at = {}; }
+  // Ends the backoff of every message that has failed so far.
+  void hurry(Instant now) {
+    hurry_tried_before = now;
+    wake_claims();
+  }
+
+  SinkId id;
+  SinkPolicy policy;
+  bool configured = false;
+
+  WorkTable work;
+  Chains chains{work};
+  Leases leases{work};
+
+  SinkHealth health;
+  Pace pace;
+  ProbeRotation rotation;
+  Instant claimable_at;  // no claim can succeed earlier
+  Instant hurry_tried_before;
+
+  Histogram delivery_seconds{delivery_seconds_bounds};
+  log::Summary failure_log, dead_log;
+};
+
+}  // namespace outbox::store

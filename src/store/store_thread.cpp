@@ -1,0 +1,148 @@
+#include "store/store_thread.hpp"
+
+#include <pthread.h>
+
+namespace outbox::store {
+namespace {
+
+// Bounds the WAL, and how long a small request can wait behind large ones.
+constexpr std::size_t group_bytes_max = 16 * MiB;
+
+}  // namespace
+
+StoreThread::StoreThread(Options options, const Clock& clock)
+    : engine_(std::move(options), clock), thread_([this] { run(); }) {}
+
+StoreThread::~StoreThread() {
+  inbox_.close();
+  thread_.join();
+}
+
+void StoreThread::run() {
+  pthread_setname_np(pthread_self(), "store");
+  while (inbox_.take(queue_, time_to_next_duty())) {
+    run_group();
+    reply();
+    try {
+      engine_.checkpoint_if_due();
+    } catch (const StoreError& error) {
+      note_failure(error);
+    }
+  }
+  try {
+    engine_.begin();
+    engine_.save_clock();
+    engine_.commit();
+  } catch (const StoreError& error) {
+    note_failure(error);
+  }
+}
+
+std::optional<Duration> StoreThread::time_to_next_duty() {
+  if (!queue_.empty()) return Duration::zero();
+  Instant next = engine_.next_chore();
+  for (const auto& [sink, claims] : waiting_claims_) {
+    if (!claims.empty()) next = std::min(next, engine_.claimable_at(sink));
+    for (const ClaimJob* claim : claims) next = std::min(next, claim->deadline);
+  }
+  return next == never ? std::nullopt : std::optional(next - engine_.now());
+}
+
+void StoreThread::run_group() {
+  bool began = false;
+  try {
+    engine_.begin();
+    began = true;
+    run_queued_jobs();
+    engine_.run_chores();
+    serve_claims();
+    const Instant before = engine_.now();
+    engine_.commit();
+    commit_time_ = engine_.now() - before;
+  } catch (const StoreError& error) {
+    note_failure(error);
+    // No job would fare better, and none may be left hanging.
+    if (!began) std::ranges::copy(std::exchange(queue_, {}), std::back_inserter(finished_));
+    fail_group();
+  }
+}
+
+void StoreThread::run_queued_jobs() {
+  // Once the work outweighs the commit, a larger group gains little, and replying lets the shards work meanwhile.
+  const Instant enough = engine_.now() + std::max<Duration>(4 * commit_time_, 500us);
+  constexpr std::size_t bytes_between_clock_reads = 64 * KiB;
+  for (std::size_t bytes = 0; !queue_.empty() && bytes < group_bytes_max;) {
+    Job* job = finished_.emplace_back(queue_.front());
+    queue_.pop_front();
+    job->refusal.reset();
+    try {
+      job->run(engine_);
+    } catch (const Refusal& refusal) {
+      job->refusal = refusal;
+    }
+    if (job->is_claim && !job->refusal) {
+      auto* claim = static_cast<ClaimJob*>(job);
+      waiting_claims_[std::string(claim->sink)].push_back(claim);
+      finished_.pop_back();
+    }
+    bytes += job->bytes;
+    if (bytes >= bytes_between_clock_reads && engine_.now() >= enough) break;
+  }
+}
+
+void StoreThread::serve_claims() {
+  const Instant now = engine_.now();
+  for (auto& [sink, claims] : waiting_claims_) {
+    const auto finish_if = [&, &claims = claims](const auto& is_over) {
+      std::erase_if(claims, [&](ClaimJob* claim) { return is_over(*claim) && finished_.emplace_back(claim); });
+    };
+    finish_if([](const ClaimJob& claim) { return claim.abandoned.load(); });
+    while (!claims.empty()) {
+      ClaimJob& first = *claims.front();
+      first.batch = engine_.claim(sink, first.claim, claims.size());
+      if (first.batch.messages.empty()) break;
+      finished_.push_back(&first);
+      claims.pop_front();
+    }
+    // A claim that was cut short while clearing its way has not yet found that there is nothing.
+    if (claims.empty() || engine_.claimable_at(sink) == Instant{}) continue;
+    finish_if([&](const ClaimJob& claim) { return claim.deadline <= now; });
+  }
+}
+
+void StoreThread::fail_group() {
+  for (auto& waiting : waiting_claims_) {
+    finished_.insert(finished_.end(), waiting.second.begin(), waiting.second.end());
+    waiting.second.clear();
+  }
+  // Appends are now refused for a while, so the jobs that shared a transaction with one get another try.
+  std::erase_if(finished_, [&](Job* job) {
+    job->refusal = engine_.failure();
+    return job->bytes == 0 && !std::exchange(job->is_second_try, true) && queue_.emplace_back(job);
+  });
+}
+
+void StoreThread::note_failure(const StoreError& error) {
+  if (error.kind == StoreError::Kind::sync_failed) {
+    // The kernel may have marked the lost pages clean, so no later sync could be trusted.
+    log::error("a sync failed, so the disk cannot be trusted; stopping: {}", error.what());
+    std::_Exit(1);
+  }
+  engine_.roll_back(error);
+  failure_log_.write(log::Level::error, engine_.failure()->what());
+}
+
+// One wake-up for each shard.
+void StoreThread::reply() {
+  while (!finished_.empty()) {
+    const Executor shard = finished_.front()->home;
+    std::vector<Job*> jobs;
+    jobs.reserve(finished_.size());
+    std::erase_if(finished_, [&](Job* job) { return job->home == shard && jobs.emplace_back(job); });
+    asio::post(shard, [jobs = std::move(jobs)] {
+      for (Job* job : jobs) job->done.notify();
+    });
+  }
+}
+
+}  // namespace outbox::store

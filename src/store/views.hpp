@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/messages.hpp"
+#include "core/policy/health.hpp"
+#include "metrics/probes.hpp"
+
+// What operators ask of the store, and its answers.
+namespace outbox::store {
+
+enum class State { pending, leased, retrying, delivered, dead };
+inline constexpr std::array<std::string_view, 5> state_names{"pending", "leased", "retrying", "delivered", "dead"};
+
+// Each changes in the same transaction as what it counts.
+struct SinkCounters {
+  std::uint64_t backlog() const { return pending + leased + retrying; }
+
+  std::uint64_t pending = 0, leased = 0, retrying = 0, dead = 0;
+  std::uint64_t backlog_bytes = 0;
+  std::uint64_t chain_rows = 0;
+  std::uint64_t blocked_keys = 0;
+  std::uint64_t delivered_total = 0, retries_total = 0, dead_total = 0;
+};
+
+struct SinkStatus {
+  std::string name;
+  std::string_view state;
+  SinkCounters counters;
+  SinkHealth health;
+  Duration oldest_age{};
+  Duration backoff{};  // until the next attempt may start
+  Histogram delivery_seconds{delivery_seconds_bounds};
+};
+
+struct Status {
+  std::string failure;  // why messages cannot be stored just now; empty if they can
+  std::uint64_t used_bytes = 0, database_bytes = 0, wal_bytes = 0, free_disk_bytes = 0;
+  std::uint64_t dedupe_keys = 0;
+  Duration dedupe_window{};
+  CommitProbe commits;
+  std::vector<SinkStatus> sinks;
+};
+
+// Where one message stands with one sink.
+struct Standing {
+  std::string sink;
+  State state = State::delivered;
+  std::uint32_t attempts = 0;
+  std::string error;
+  // "turn", "backoff", "ordering_key", "receiver" or the state of the sink; empty once settled.
+  std::string_view waiting_for;
+  Duration next_attempt_in{};
+  std::string dead_class;
+  WallTime died_at;
+  bool blocks_key = false;
+};
+
+struct MessageView {
+  MessageId id;
+  Messages content;  // this one message, or none if it is corrupt
+  std::vector<Standing> standings;
+};
+
+struct Filter {
+  bool dead = false;  // dead letters, or else the backlog
+  std::optional<State> state;
+  std::string topic;
+  std::string dead_class;
+  WallTime died_since = WallTime::min();
+};
+
+// One bounded step through a sink's messages. `next` is where the following step starts, if there is more.
+struct Page {
+  std::vector<MessageView> messages;
+  std::optional<Position> next;
+};
+
+struct Change {
+  // Adds a later step.
+  Change& operator+=(const Change& step) {
+    changed += step.changed;
+    corrupt_skipped += step.corrupt_skipped;
+    missing.insert(missing.end(), step.missing.begin(), step.missing.end());
+    next = step.next;
+    return *this;
+  }
+
+  std::uint64_t changed = 0;
+  std::uint64_t corrupt_skipped = 0;
+  std::vector<MessageId> missing;
+  std::optional<Position> next;
+};
+
+}  // namespace outbox::store
