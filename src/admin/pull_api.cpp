@@ -78,7 +78,7 @@ Task<> claim(Call& call) {
   store::Claim wanted;
   wanted.max_messages = std::min<std::size_t>(arguments.count("max", 100, 1, INT32_MAX), sink.batch.max_messages);
   wanted.max_bytes = sink.batch.max_size;
-  store::ClaimJob job(call.store.executor(), sink.name, wanted);
+  store::ClaimJob job(sink.name, wanted);
   job.patience = std::min(arguments.duration("wait").value_or(Duration::zero()), wait_max);
   // Messages leased to a worker that has gone would wait for the lease to run out.
   if (*job.patience > Duration::zero()) call.request.on_abandonment([&] { call.store.abandon(job); });

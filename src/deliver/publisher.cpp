@@ -20,8 +20,7 @@ Publisher::Publisher(store::Client& store, SinkPolicy policy, std::unique_ptr<Dr
       send_time_(lot_time) {}
 
 void Publisher::start() {
-  while (jobs_.size() < policy_.concurrency)
-    tasks_.spawn(work(jobs_.emplace_back(store_.executor(), policy_.name, store::Claim{})));
+  while (jobs_.size() < policy_.concurrency) tasks_.spawn(work(jobs_.emplace_back(policy_.name)));
 }
 
 Task<> Publisher::stop(Timer::time_point deadline) {

@@ -8,7 +8,7 @@ namespace outbox::ingest {
 namespace {
 
 struct AppendJob final : store::Job {
-  AppendJob(Executor shard, store::Append parsed) : Job(std::move(shard)), append(std::move(parsed)) {
+  explicit AppendJob(store::Append parsed) : append(std::move(parsed)) {
     bytes = append.messages.bytes.size() + 1;
     receipt.ids.reserve(append.messages.size());
   }
@@ -65,7 +65,7 @@ Task<> Service::handle(http::Request& request, http::Response& response) {
 
 Task<> Service::accept(http::Request& request, http::Response& response) {
   const Directives directives(request);
-  AppendJob job(store_.executor(), parse(request, directives, options_, store_.hash_seed()));
+  AppendJob job(parse(request, directives, options_, store_.hash_seed()));
   co_await store_.submit(job);
   if (job.refusal) throw Refusal(*job.refusal);
 

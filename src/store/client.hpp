@@ -24,7 +24,7 @@ class Client {
   template <class Operation, class Result = std::invoke_result_t<Operation&, Engine&>>
   Task<Result> run(Operation operation) {
     struct Call final : Job {
-      Call(Executor shard, Operation& callable) : Job(std::move(shard)), operation(callable) {}
+      explicit Call(Operation& callable) : operation(callable) {}
       void run(Engine& engine) override {
         if constexpr (std::is_void_v<Result>) {
           operation(engine);
@@ -34,11 +34,14 @@ class Client {
       }
       Operation& operation;
       std::conditional_t<std::is_void_v<Result>, bool, Result> result{};
-    } call(shard_, operation);
+    } call(operation);
     co_await submit(call);
     if (call.refusal) throw Refusal(*call.refusal);
     if constexpr (!std::is_void_v<Result>) co_return std::move(call.result);
   }
+
+  // From the store thread, with jobs that are done. Those before `from` have been resumed already.
+  void take_back(std::vector<Job*> jobs, std::size_t from = 0);
 
  private:
   void hand_over();

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "store/client.hpp"
+
 namespace outbox::store {
 namespace {
 
@@ -74,6 +76,7 @@ void StoreThread::run_queued_jobs() {
   for (std::size_t bytes = 0; !queue_.empty() && bytes < group_bytes_max;) {
     Job* job = finished_.emplace_back(queue_.front());
     queue_.pop_front();
+    if (queue_.size() > 2) prefetch(queue_[2]);
     job->refusal.reset();
     try {
       job->run(engine_);
@@ -135,13 +138,11 @@ void StoreThread::note_failure(const StoreError& error) {
 // One wake-up for each shard.
 void StoreThread::reply() {
   while (!finished_.empty()) {
-    const Executor shard = finished_.front()->home;
+    Client* shard = finished_.front()->home;
     std::vector<Job*> jobs;
     jobs.reserve(finished_.size());
     std::erase_if(finished_, [&](Job* job) { return job->home == shard && jobs.emplace_back(job); });
-    asio::post(shard, [jobs = std::move(jobs)] {
-      for (Job* job : jobs) job->done.notify();
-    });
+    shard->take_back(std::move(jobs));
   }
 }
 

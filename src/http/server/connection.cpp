@@ -58,6 +58,8 @@ Task<> Connection::run() {
       if (!co_await send_rest()) co_return;
     }
     if (!reader.is_done() || (!keep_open && input_.size() > 0)) co_await drain();
+    // The commit's other replies go out first. By then the next request has often come, which saves an empty read.
+    if (input_.size() == 0) co_await asio::post(socket_.get_executor(), use_task);
     keep_open = keep_open && !finishing_;
   }
 }
