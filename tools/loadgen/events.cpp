@@ -37,9 +37,10 @@ struct Placeholder {
   std::string_view choices;
 };
 
-constexpr std::array<Placeholder, 7> placeholders{{
+constexpr std::array<Placeholder, 8> placeholders{{
     {"##", numbers(0, 99)},
     {"@@", numbers(10, 99)},
+    {"DD", numbers(10, 59)},  // With two more digits, 5,000 devices.
     {"HH", numbers(0, 23)},
     {"MM", numbers(0, 59)},
     {"#.", "0.1.2.3.4.5.6.7.8.9."},
@@ -49,7 +50,7 @@ constexpr std::array<Placeholder, 7> placeholders{{
 
 /// A faulty pump draws less power, which makes room for the longer `false`.
 std::vector<std::string_view> reading_fields(bool pump_ok) {
-  return {R"("device_id":"pump-@@##")",
+  return {R"("device_id":"pump-DD##")",
           R"("observed_at":"2026-07-28THH:MM:MM.###Z")",
           trace_field,
           R"("site":"??st")",
