@@ -3,8 +3,9 @@
 #define SELECT_WORK                                                                                             \
   "SELECT position, mask, bytes, received, topics, stage, priority, key, attempts, batch_limit, strikes, due, " \
   "tried_at, requeued_at, token, died_at, class, error FROM work "
-// SQLite uses a partial index only if the query repeats its condition.
-#define BY_TURN "INDEXED BY work_by_turn WHERE stage <= 2 AND sink = ? "
+// SQLite uses a partial index only if the query repeats its condition. The plus keeps it from searching by that range
+// instead of by the stage itself, which would sort the whole backlog.
+#define BY_TURN "INDEXED BY work_by_turn WHERE +stage <= 2 AND sink = ? "
 #define BY_KEY "INDEXED BY work_by_key WHERE key != 0 AND sink = ? "
 
 namespace outbox::store {

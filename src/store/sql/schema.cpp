@@ -19,7 +19,7 @@ CREATE TABLE part(position INTEGER PRIMARY KEY, nonce, encoding, checksum, meta,
 CREATE TABLE work(sink, dead, position, mask, bytes, received, topics, rank, stage, priority, key, attempts,
                   batch_limit, strikes, due, tried_at, requeued_at, token, died_at, class, error,
                   PRIMARY KEY(sink, dead, position)) WITHOUT ROWID;
-CREATE INDEX work_by_turn ON work(sink, stage, rank, position) WHERE stage <= 2;
+CREATE INDEX work_by_turn ON work(sink, stage, rank, position) WHERE +stage <= 2;
 CREATE INDEX work_by_key ON work(sink, key, position) WHERE key != 0;
 
 CREATE TABLE sink(id INTEGER PRIMARY KEY, name, pending, leased, retrying, dead, backlog_bytes, chain_rows,

@@ -1,0 +1,1 @@
+add_test_folder(store_cost outbox_store SQLite::SQLite3 test_support)
