@@ -38,6 +38,8 @@ void Tables::load() {
 }
 
 void Tables::flush() {
+  // Once enrolled, a full segment would look sealed to the next start, and nothing would ever remove it.
+  if (log.open_segment().messages.size() == segment_messages_max) seal_open_segment();
   log.flush();
   dedupe.flush(now);
   for (const SegmentId segment : std::exchange(settled_segments_, {})) {
