@@ -184,6 +184,7 @@ void Engine::resume(std::string_view sink) {
 void Engine::retry_now(std::string_view sink) {
   Sink& named = tables_->sinks.named(sink);
   named.health.forget_failures();
+  named.failing_topics = {};
   named.work.changed = true;
   named.hurry(tables_->now);
 }

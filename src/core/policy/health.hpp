@@ -13,6 +13,10 @@ inline constexpr Duration retry_after_max = 1h;
 struct SinkHealth {
   // When the next attempt may start.
   Instant next_attempt() const { return paused ? never : std::max(backoff_until, retry_after_until); }
+  // Whether the circuit is open, or would be with the breaker on.
+  bool is_failing(const SinkPolicy& policy) const {
+    return circuit_open || failures_in_a_row >= policy.breaker.failures;
+  }
 
   // The receiver answered for itself, even if only to reject. Returns whether that closed the circuit.
   bool record_answer(Instant started);

@@ -38,4 +38,10 @@ NextStep after_rejection(const Attempt& attempt) {
   return {.attempts = attempt.earlier_attempts, .batch_limit = half(attempt.batch_size)};
 }
 
+NextStep after_suspicion(const RetryPolicy& policy, const Attempt& attempt, Duration sink_backoff) {
+  return {.attempts = attempt.earlier_attempts,
+          .batch_limit = half(attempt.batch_size),
+          .delay = sink_backoff + backoff(policy, 1, attempt.jitter)};
+}
+
 }  // namespace outbox

@@ -13,7 +13,7 @@ struct Attempt {
   std::uint32_t earlier_attempts = 0;
   std::uint32_t max_attempts = 0;  // the message's own limit, else the sink's; 0 is none
   std::size_t batch_size = 1;      // how many messages shared this verdict
-  bool others_pass = false;        // the sink has taken other messages since these last failed
+  bool others_pass = false;        // the sink has taken other messages while these kept failing
   double jitter = 0;
 };
 
@@ -26,5 +26,8 @@ struct NextStep {
 
 NextStep after_failure(const RetryPolicy& policy, const Attempt& attempt);
 NextStep after_rejection(const Attempt& attempt);
+// The sink was unavailable for messages that others have overtaken once, which may be chance. They use up no attempt,
+// but are split, and step aside for longer than the sink's own backoff so that others get a turn.
+NextStep after_suspicion(const RetryPolicy& policy, const Attempt& attempt, Duration sink_backoff);
 
 }  // namespace outbox

@@ -32,10 +32,9 @@ Claim limits_for(const Sink& sink, Claim claim, std::size_t claimants) {
 Instant wake_due_rows(Sink& sink, Instant now) {
   std::vector<Work> due;
   Instant next_due = never;
-  if (sink.hurry_tried_before != Instant{})
-    due = sink.work.retrying(sink.hurry_tried_before).take(rows_woken_per_claim);
+  if (sink.has_rows_to_hurry) due = sink.work.retrying(sink.chains.hurried_at).take(rows_woken_per_claim);
   if (due.empty()) {
-    sink.hurry_tried_before = {};
+    sink.has_rows_to_hurry = false;
     auto rows = sink.work.retrying();
     while (auto row = rows.next()) {
       next_due = row->progress.due;
@@ -167,15 +166,18 @@ Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claima
     return {};
   }
   // A probe does not wait for backoffs, and all of them end when it passes.
-  if (sink.health.circuit_open) sink.hurry_tried_before = now;
+  if (sink.health.circuit_open) sink.hurry(now);
   sink.claimable_at = wake_due_rows(sink, now);
 
   ProbeRotation& rotation = sink.rotation;
-  const bool is_probing = sink.health.circuit_open || sink.health.failures_in_a_row >= sink.policy.breaker.failures;
+  const bool is_probing = sink.health.is_failing(sink.policy);
   const bool rotates = is_probing && rotation.wanted && !rotation.head_is_next;
   if (!is_probing) rotation = {};
   const Claim limits = limits_for(sink, request, claimants);
-  const Selection selection = rotates ? select_other(tables, sink, limits) : Selection(tables, sink, limits, {});
+  const auto held_back = is_probing ? 0 : sink.failing_topics.held_back(now);
+  if (held_back != 0) sink.claimable_at = std::min(sink.claimable_at, sink.failing_topics.held_until());
+  const Selection selection =
+      rotates ? select_other(tables, sink, limits) : Selection(tables, sink, limits, {.topics = ~held_back});
   if (const Instant end = linger_end(sink, limits, selection); now < end) {
     sink.claimable_at = std::min(sink.claimable_at, end);
     return {};

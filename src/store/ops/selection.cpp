@@ -58,7 +58,8 @@ void Selection::follow_chains() {
     auto chain = sink_.work.chain(sources[head].row.progress.key);
     chain.next();
     for (auto row = chain.next(); row; row = chain.next()) {
-      if (row->progress.stage != Stage::waiting || row->progress.due > tables_.now || !may_read(*row)) break;
+      if (row->progress.stage != Stage::waiting || !sink_.chains.is_due(row->progress, tables_.now) || !may_read(*row))
+        break;
       const auto source = add_source(std::move(*row));
       const Mask& members = sources[source].row.mask;
       for (auto at = members.first(); at != Mask::none && !is_full; at = members.first(at + 1)) consider(source, at);

@@ -23,6 +23,7 @@ class Settler {
     for (const LeasedRow& leased : rows_) {
       messages_ += leased.messages.size();
       bytes_ += leased.row.bytes;
+      topics_ |= leased.row.topics;
     }
     batch_size_ = report.as_one ? messages_ : 1;
   }
@@ -56,13 +57,17 @@ class Settler {
     SinkHealth& health = sink_.health;
     if (verdict_.outcome == Outcome::released || verdict_.unsent) return;
     if (verdict_.outcome == Outcome::delivered || verdict_.outcome == Outcome::rejected) {
+      sink_.failing_topics.record_answer(topics_, health.is_failing(sink_.policy), tables_.now);
       if (!health.record_answer(lease_.started)) return;
       sink_.hurry(tables_.now);
       return log::info("sink {}: works again, so its circuit is closed", sink_.policy.name);
     }
     const bool was_open = health.circuit_open;
     const bool only_suspects = std::ranges::all_of(rows_, [&](const auto& leased) { return is_suspect(leased); });
-    const bool counts = !only_suspects && !std::exchange(lease_.failure_counted, true);
+    const bool blames_topic =
+        !only_suspects && !verdict_.sink_wide &&
+        sink_.failing_topics.record_failure(sink_.policy.breaker, topics_, lease_.started, tables_.now);
+    const bool counts = !only_suspects && !blames_topic && !std::exchange(lease_.failure_counted, true);
     health.record_failure(sink_.policy, verdict_, counts, tables_.now, jitter_);
     health.last_failure = tables_.wall;
     health.last_error = verdict_.account();
@@ -94,14 +99,15 @@ class Settler {
     const Progress& before = leased.row.progress;
     const RetryPolicy& policy = sink_.policy.retry;
     const Attempt attempt{before.attempts, own_max_attempts != 0 ? own_max_attempts : policy.max_attempts, batch_size_,
-                          leased.others_passed, jitter_};
+                          is_suspect(leased), jitter_};
     const bool unavailable = verdict_.outcome == Outcome::unavailable;
     if (verdict_.outcome == Outcome::rejected) return after_rejection(attempt);
     if (verdict_.outcome == Outcome::failed || (unavailable && is_guilty(leased)))
       return after_failure(policy, attempt);
-    // The sink does not back off for a suspect, so the suspect steps aside.
-    const Duration delay = unavailable && is_suspect(leased) ? backoff(policy, 1, jitter_) : Duration::zero();
-    return {.attempts = before.attempts, .batch_limit = before.batch_limit, .delay = delay};
+    if (unavailable && !verdict_.sink_wide && strikes(leased) > 0) {
+      return after_suspicion(policy, attempt, std::max(sink_.health.backoff_until - tables_.now, Duration::zero()));
+    }
+    return {.attempts = before.attempts, .batch_limit = before.batch_limit};
   }
 
   Progress progress_after(const LeasedRow& leased, const NextStep& next) const {
@@ -167,6 +173,7 @@ class Settler {
   std::vector<LeasedRow> rows_;
   std::size_t messages_ = 0;
   std::size_t bytes_ = 0;
+  std::uint64_t topics_ = 0;
   std::size_t batch_size_ = 1;
   double jitter_ = tables_.draw_jitter();  // one draw, so that a batch comes due together
 };

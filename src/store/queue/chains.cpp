@@ -5,10 +5,6 @@ namespace {
 
 constexpr std::size_t known_keys_max = 65'536;
 
-Stage stage_when_free(const Progress& progress, Instant now) {
-  return progress.due > now ? Stage::retrying : Stage::ready;
-}
-
 }  // namespace
 
 void Chains::release(Key key, Instant now) {

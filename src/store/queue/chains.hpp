@@ -49,7 +49,17 @@ class Chains {
   // Call after taking a row out of the chain.
   void mend(Key key, Instant now);
 
+  // Whether a row has no backoff left to serve.
+  bool is_due(const Progress& progress, Instant now) const {
+    return progress.due <= now || progress.tried_at < hurried_at;
+  }
+  Instant hurried_at;  // when all backoffs were last ended
+
  private:
+  Stage stage_when_free(const Progress& progress, Instant now) const {
+    return is_due(progress, now) ? Stage::ready : Stage::retrying;
+  }
+
   struct Hold {
     Instant since;
     std::size_t messages = 0;

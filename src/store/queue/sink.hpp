@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/log.hpp"
+#include "core/policy/failing_topics.hpp"
 #include "core/policy/health.hpp"
 #include "core/policy/pace.hpp"
 #include "store/log/message_log.hpp"
@@ -26,7 +27,8 @@ struct Sink {
   void wake_claims() { claimable_at = {}; }
   // Ends the backoff of every message that has failed so far.
   void hurry(Instant now) {
-    hurry_tried_before = now;
+    chains.hurried_at = now;
+    has_rows_to_hurry = true;
     wake_claims();
   }
 
@@ -39,10 +41,11 @@ struct Sink {
   Leases leases{work};
 
   SinkHealth health;
+  FailingTopics failing_topics;
   Pace pace;
   ProbeRotation rotation;
   Instant claimable_at;  // no claim can succeed earlier
-  Instant hurry_tried_before;
+  bool has_rows_to_hurry = false;
 
   Histogram delivery_seconds{delivery_seconds_bounds};
   log::Summary failure_log, dead_log;
