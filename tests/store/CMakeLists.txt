@@ -1,0 +1,1 @@
+add_test_folder(store outbox_store rapidcheck)
