@@ -64,7 +64,10 @@ TEST(Damage, MakesCorruptDeadLettersThatAreNeverSent) {
   rig.restart();
   const Payloads intact = numbered("intact", 3);
   rig.append(intact);
+  // A start copies the WAL into the file.
+  rig.restart();
   rig.engine.reset();
+  std::filesystem::remove(rig.options.file.native() + "-wal");
   std::string bytes = read_file(rig.options.file);
   for (auto at = bytes.find(payload); at != std::string::npos; at = bytes.find(payload, at)) bytes[at] ^= 1;
   std::ofstream(rig.options.file, std::ios::binary) << bytes;
