@@ -1,0 +1,1 @@
+add_test_folder(deliver outbox_deliver)
