@@ -54,8 +54,8 @@ class Agent::Parts {
     // From the last shard down, since the first also accepts.
     auto owner = shards_.rbegin();
     for (const auto& sink : config_.sinks) {
-      auto driver = deliver::make_driver(owner->thread.executor(), sink);
-      if (!driver) continue;
+      if (!sink.destination) continue;
+      auto driver = sink.destination->make_driver(owner->thread.executor().context(), sink.policy);
       owner->publishers.emplace_back(owner->store, sink.policy, std::move(driver));
       if (++owner == shards_.rend()) owner = shards_.rbegin();
     }

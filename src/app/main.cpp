@@ -27,7 +27,10 @@ class CommandLine {
         "  curl -H 'Content-Type: application/json' -d '{\"hello\":1}' http://127.0.0.1:3000/ingest\n\n"
         "Run `outboxd COMMAND --help` for a command's options.");
     add_settings(*app_.add_subcommand("serve", "Run the agent")->callback([this] { serve(overrides_); }));
-    add_settings(*app_.add_subcommand("check", "Validate a configuration")->callback([this] { check(overrides_); }));
+    CLI::App& checking =
+        *app_.add_subcommand("check", "Validate a configuration")->callback([this] { check(overrides_, probes_); });
+    add_settings(checking);
+    checking.add_flag("--probe", probes_, "Also try each sink's connection, without sending a message");
     add_send();
     add_inspection();
     add_control("pause", "Stop delivering to a sink; its messages wait");
@@ -155,6 +158,7 @@ class CommandLine {
   CLI::App app_{"outboxd stores messages durably and delivers them through outages, crashes and power cuts.",
                 "outboxd"};
   Overrides overrides_;
+  bool probes_ = false;
   Operation operation_;
   SendOptions sending_;
 };

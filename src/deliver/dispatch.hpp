@@ -15,7 +15,7 @@ class Dispatch {
   // The messages for the next attempt: all of them, or one, as the driver needs. Empty when none is left.
   std::span<const Parcel> next();
   // For what `next` last returned.
-  void conclude(Verdict verdict);
+  void conclude(Results results);
   // Gives back all that `next` has not handed out.
   void release_rest();
 
@@ -24,7 +24,7 @@ class Dispatch {
  private:
   using TopicAndKey = std::pair<std::string_view, std::string_view>;
 
-  void report(const Parcel& parcel, Verdict verdict);
+  void report(const Parcel& parcel, const Verdict& verdict);
 
   const Batch& batch_;
   const Driver& driver_;

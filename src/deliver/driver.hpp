@@ -27,23 +27,50 @@ struct Parcel {
   std::string_view ordering_key;
 };
 
+// How an attempt ended for some of the parcels that a driver was given.
+struct Result {
+  Verdict verdict;
+  std::vector<std::uint32_t> parcels;  // their places, ascending; empty for all
+  bool as_one = true;                  // they passed or failed together, so a bad one is found by splitting
+};
+
+// A parcel that is in no result is handed back without an attempt.
+using Results = std::vector<Result>;
+
+inline Results for_all(Verdict verdict) { return Results(1, Result{std::move(verdict)}); }
+
 // A type of sink. It encodes, sends and classifies; retries, splitting and the breaker are not its business.
 // Owned by one shard, which it must never block.
 class Driver {
  public:
+  enum class Batching {
+    none,        // `send` gets one parcel
+    together,    // it gets many, and never delivers one unless the earlier ones with its key are delivered too
+    separately,  // it gets many, each with a result of its own, and never two with the same key
+  };
+
   virtual ~Driver() = default;
 
-  // If not, `send` is given one message at a time.
-  virtual bool sends_batches() const = 0;
-  // Why the format cannot carry this message, if it cannot.
+  virtual Batching batching() const = 0;
+  // Why the destination could never take this message, if that is known without asking it.
   virtual std::optional<std::string> objection(const Parcel& parcel) const = 0;
-  // One attempt, which passes or fails as a whole.
-  virtual Task<Verdict> send(std::span<const Parcel> parcels) = 0;
-  // Ends the attempts in progress, as far as it can.
+  // Up to `concurrency` of these run at once. Each ends within the sink's `timeout` of its last progress.
+  virtual Task<Results> send(std::span<const Parcel> parcels) = 0;
+  // Tries the connection and the credentials, without sending a message.
+  virtual Task<Verdict> probe() = 0;
+  // Ends the attempts in progress, as far as it can. After that the driver is destroyed, on another thread, once its
+  // shard has stopped.
   virtual void abort() = 0;
 };
 
-// Null for a pull sink.
-std::unique_ptr<Driver> make_driver(Executor shard, const SinkOptions& options);
+// A destination's topic setting, with "{topic}" replaced by the message's.
+inline std::string fill_in_topic(std::string pattern, std::string_view topic) {
+  constexpr std::string_view placeholder = "{topic}";
+  for (auto at = pattern.find(placeholder); at != std::string::npos;
+       at = pattern.find(placeholder, at + topic.size())) {
+    pattern.replace(at, placeholder.size(), topic);
+  }
+  return pattern;
+}
 
 }  // namespace outbox::deliver

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "deliver/driver.hpp"
+#include "deliver/format.hpp"
 
 namespace outbox::deliver {
 

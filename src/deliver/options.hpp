@@ -1,33 +1,30 @@
 #pragma once
 
-#include <filesystem>
-#include <variant>
+#include <memory>
 
 #include "core/policy/sink_policy.hpp"
-#include "http/client/options.hpp"
+
+namespace boost::asio {
+class io_context;
+}  // namespace boost::asio
 
 namespace outbox::deliver {
 
-enum class Format { single, ndjson, json_array, cloudevents };
+class Driver;
 
-// Workers claim and settle through the admin API, so there is no driver.
-struct PullOptions {};
+// The settings of one type of sink.
+struct Destination {
+  virtual ~Destination() = default;
 
-struct HttpOptions {
-  std::string url;
-  Format format = Format::single;
-  std::vector<std::pair<std::string, std::string>> headers;
-  http::ClientOptions client;
-};
-
-struct FileOptions {
-  std::filesystem::path path;
-  Format format = Format::ndjson;
+  // For logs, and so without secrets: "POST to https://example.com:443".
+  virtual std::string describe() const = 0;
+  // Never fails or blocks because the destination is unreachable.
+  virtual std::unique_ptr<Driver> make_driver(boost::asio::io_context& shard, const SinkPolicy& policy) const = 0;
 };
 
 struct SinkOptions {
   SinkPolicy policy;
-  std::variant<PullOptions, HttpOptions, FileOptions> destination;
+  std::shared_ptr<const Destination> destination;  // none for a pull sink
 };
 
 }  // namespace outbox::deliver

@@ -10,6 +10,12 @@ constexpr Duration shared_lot_time_min = 2ms;
 // After this, what is left of a lot goes back, so that one hanging request holds up no other message.
 constexpr Duration lot_time_max = 4 * lot_time;
 
+bool holds_back_sink(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  return verdict.outcome == Outcome::unavailable ||
+         (verdict.outcome == Outcome::failed && verdict.retry_after > Duration::zero());
+}
+
 }  // namespace
 
 Publisher::Publisher(store::Client& store, SinkPolicy policy, std::unique_ptr<Driver> driver)
@@ -50,8 +56,10 @@ Task<> Publisher::work(store::ClaimJob& job) {
 }
 
 store::Claim Publisher::next_claim() const {
-  store::Claim claim{policy_.batch.max_messages, policy_.batch.max_size, driver_->sends_batches(), true};
-  if (!claim.as_one) {
+  const auto batching = driver_->batching();
+  store::Claim claim{policy_.batch.max_messages, policy_.batch.max_size, batching == Driver::Batching::together,
+                     batching != Driver::Batching::separately};
+  if (batching == Driver::Batching::none) {
     claim.max_messages = std::clamp<std::size_t>(lot_time / send_time_, 1, claim.max_messages);
     claim.share_min = std::max<std::size_t>(shared_lot_time_min / send_time_, 1);
   }
@@ -62,7 +70,7 @@ Task<std::vector<store::Report>> Publisher::deliver(const Batch& batch, std::siz
   // Shared with the timer, whose handler may already be queued when this returns.
   const auto dispatch = std::make_shared<Dispatch>(batch, *driver_);
   Timer overdue(store_.executor());
-  if (!driver_->sends_batches() && batch.tickets.size() > 1) {
+  if (driver_->batching() == Driver::Batching::none && batch.tickets.size() > 1) {
     overdue.expires_after(lot_time_max);
     overdue.async_wait([this, weak = std::weak_ptr(dispatch)](boost::system::error_code /*cancelled*/) {
       const auto unfinished = weak.lock();
@@ -77,16 +85,17 @@ Task<std::vector<store::Report>> Publisher::deliver(const Batch& batch, std::siz
     const auto parcels = dispatch->next();
     if (parcels.empty()) break;
     const auto started = Timer::clock_type::now();
-    Verdict verdict = co_await driver_->send(parcels);
+    Results results = co_await driver_->send(parcels);
     note_send_time(std::chrono::ceil<Duration>(Timer::clock_type::now() - started));
-    // Being cut off by a shutdown is not the message's doing.
-    if (aborted_ && verdict.outcome != Outcome::delivered) verdict = {Outcome::released};
-    const Outcome outcome = verdict.outcome;
-    is_setback =
-        outcome == Outcome::unavailable || (outcome == Outcome::failed && verdict.retry_after > Duration::zero());
-    dispatch->conclude(std::move(verdict));
+    // Being cut off by a shutdown is not the messages' doing.
+    if (aborted_)
+      std::erase_if(results, [](const Result& result) { return result.verdict.outcome != Outcome::delivered; });
+    const bool any_failed =
+        std::ranges::count(results, Outcome::failed, [](const Result& result) { return result.verdict.outcome; }) != 0;
+    is_setback = std::ranges::any_of(results, holds_back_sink);
+    dispatch->conclude(std::move(results));
     // The breaker must hear of a failure before more is sent.
-    if (outcome == Outcome::failed || outcome == Outcome::unavailable) break;
+    if (any_failed || is_setback) break;
   }
   dispatch->release_rest();
 

@@ -30,6 +30,19 @@ inline constexpr asio::as_tuple_t<asio::use_awaitable_t<Executor>> use_task_with
 // Runs `task` on its own. An exception that escapes it is a bug, and ends the process.
 void spawn(Executor executor, Task<> task);
 
+// For commands, which have no shards: turns `loop` on this thread until `task` is done.
+template <class Result>
+Result run_here(asio::io_context& loop, Task<Result> task) {
+  std::optional<Result> result;
+  asio::co_spawn(loop.get_executor(), std::move(task), [&](const std::exception_ptr& escaped, Result value) {
+    if (escaped) std::rethrow_exception(escaped);
+    result = std::move(value);
+  });
+  loop.restart();
+  while (!result) loop.run_one();
+  return std::move(*result);
+}
+
 // Lets one coroutine wait until other code on its shard says go.
 class Signal {
  public:

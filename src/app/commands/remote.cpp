@@ -72,26 +72,17 @@ Answer Remote::call(const std::string& path, std::optional<std::string_view> bod
   const auto url = url_ + path;
   if (!token_.empty()) headers.push_back("Authorization: Bearer " + printable(token_, 8 * KiB));
   const http::Call call{url, std::move(headers), body};
-  std::optional<http::Reply> reply;
-  asio::co_spawn(connection_->loop.get_executor(), connection_->client.send(call),
-                 [&](const std::exception_ptr& escaped, http::Reply received) {
-                   if (escaped) std::rethrow_exception(escaped);
-                   reply = std::move(received);
-                 });
-  while (!reply) {
-    connection_->loop.restart();
-    connection_->loop.run_one();
-  }
-  if (reply->failure != http::Reply::Failure::none) {
-    return failure(0, fmt::format("no answer from the agent at {}: {}", http::origin_of(url_), reply->error));
+  http::Reply reply = run_here(connection_->loop, connection_->client.send(call));
+  if (reply.failure != http::Reply::Failure::none) {
+    return failure(0, fmt::format("no answer from the agent at {}: {}", http::origin_of(url_), reply.error));
   }
   constexpr std::size_t levels_around_payloads = 3;
-  if (json::scan(reply->body, levels_around_payloads) || !json::is_object(reply->body)) {
+  if (json::scan(reply.body, levels_around_payloads) || !json::is_object(reply.body)) {
     return failure(
-        reply->status / 100 == 2 ? 0 : reply->status,
-        fmt::format("{} answered HTTP {}, but not as an outboxd would", http::origin_of(url_), reply->status));
+        reply.status / 100 == 2 ? 0 : reply.status,
+        fmt::format("{} answered HTTP {}, but not as an outboxd would", http::origin_of(url_), reply.status));
   }
-  return {reply->status, std::move(reply->body)};
+  return {reply.status, std::move(reply.body)};
 }
 
 std::string Remote::get(const std::string& path) { return body_or_throw(call(path, std::nullopt)); }

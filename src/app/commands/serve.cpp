@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 
 #include "app/agent.hpp"
+#include "core/text.hpp"
+#include "deliver/driver.hpp"
 
 namespace outbox::app {
 namespace {
@@ -14,14 +16,15 @@ namespace {
 // Short of the ten seconds after which service managers tend to kill.
 constexpr timespec shutdown_time_max{9, 500'000'000};
 
-// Without a URL's path or credentials, which may be secret.
 std::string describe(const deliver::SinkOptions& sink) {
-  std::string destination = "messages wait for workers to claim them";
-  if (const auto* http = std::get_if<deliver::HttpOptions>(&sink.destination))
-    destination = "POST to " + http::origin_of(http->url);
-  if (const auto* file = std::get_if<deliver::FileOptions>(&sink.destination))
-    destination = "append to " + file->path.native();
+  const auto destination = sink.destination ? sink.destination->describe() : "messages wait for workers to claim them";
   return fmt::format("sink {}: topics {}; {}", sink.policy.name, fmt::join(sink.policy.topics, ", "), destination);
+}
+
+Verdict probe(const deliver::SinkOptions& sink) {
+  asio::io_context loop(1);
+  const auto driver = sink.destination->make_driver(loop, sink.policy);
+  return run_here(loop, driver->probe());
 }
 
 void allow_many_connections() {
@@ -62,11 +65,20 @@ void serve(const Overrides& overrides) {
   log::info("stopped");
 }
 
-void check(const Overrides& overrides) {
+void check(const Overrides& overrides, bool probes) {
   const Config config = load_config(overrides);
   fmt::print("The configuration is valid.\ningest on {}, admin on {}, data in {}\n", config.listen.text(),
              config.admin_listen.text(), config.data_dir.native());
-  for (const auto& sink : config.sinks) fmt::print("{}\n", describe(sink));
+  std::size_t failures = 0;
+  for (const auto& sink : config.sinks) {
+    fmt::print("{}\n", describe(sink));
+    if (!probes || !sink.destination) continue;
+    const Verdict verdict = probe(sink);
+    const bool passed = verdict.outcome == Outcome::delivered;
+    fmt::print("  probe: {}\n", passed ? "ok" : "FAILED: " + printable(verdict.account(), 1 * KiB));
+    failures += passed ? 0 : 1;
+  }
+  if (failures > 0) throw std::runtime_error(fmt::format("{} sink(s) failed the probe", failures));
 }
 
 }  // namespace outbox::app

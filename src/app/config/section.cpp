@@ -197,11 +197,11 @@ std::optional<std::int64_t> Section::integer(std::string_view key, std::int64_t 
   return number;
 }
 
-std::optional<std::size_t> Section::choice(std::string_view key, std::initializer_list<std::string_view> names) {
+std::optional<std::size_t> Section::choice(std::string_view key, const std::vector<std::string_view>& names) {
   std::string value;
   read(key, value);
   if (value.empty()) return std::nullopt;
-  const auto* const chosen = std::ranges::find(names, to_lower(value));
+  const auto chosen = std::ranges::find(names, to_lower(value));
   if (chosen == names.end()) {
     fail(key, fmt::format("'{}' is not one of {}; did you mean '{}'?", printable(value), fmt::join(names, ", "),
                           nearest(value, names)));

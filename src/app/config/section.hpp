@@ -38,7 +38,7 @@ class Section {
   }
 
   // The position in `names` of the key's value, in any letter case.
-  std::optional<std::size_t> choice(std::string_view key, std::initializer_list<std::string_view> names);
+  std::optional<std::size_t> choice(std::string_view key, const std::vector<std::string_view>& names);
 
   // Like `fail`, but reported after any unknown key, which is the likelier cause.
   void require(std::string_view key);

@@ -1,11 +1,36 @@
 #include "app/config/sinks.hpp"
 
+#include <fmt/format.h>
+
+#include "app/config/sinks/types.hpp"
 #include "core/text.hpp"
 
 namespace outbox::app {
 namespace {
 
-using deliver::Format;
+struct SinkType {
+  std::string_view name;  // also the scheme of its URL, with an "s" for TLS
+  DestinationPointer (*read)(Section&);
+  DestinationPointer (*at)(const std::string& url) = nullptr;
+  std::string_view url_form;
+};
+
+constexpr auto sink_types = std::to_array<SinkType>({
+    {"http", read_http_sink, http_sink_at, "http(s)://HOST/PATH"},
+    {"file", read_file_sink, file_sink_at, "file:PATH"},
+#ifdef OUTBOXD_WITH_pubsub
+    {"pubsub", read_pubsub_sink, pubsub_sink_at, "pubsub://PROJECT/TOPIC"},
+#endif
+#ifdef OUTBOXD_WITH_postgres
+    {"postgres", read_postgres_sink},
+#endif
+#ifdef OUTBOXD_WITH_kafka
+    {"kafka", read_kafka_sink, kafka_sink_at, "kafka://HOST:PORT/TOPIC"},
+#endif
+#ifdef OUTBOXD_WITH_mqtt
+    {"mqtt", read_mqtt_sink, mqtt_sink_at, "mqtt://HOST:PORT/TOPIC"},
+#endif
+});
 
 void make_pull(SinkPolicy& policy) {
   policy.lease = 30s;
@@ -50,50 +75,19 @@ void read_policy(Section& section, SinkPolicy& policy) {
   policy.dead_blocks_key = section.choice("ordered_on_dead", {"block", "skip"}).value_or(0) == 0;
 }
 
-// URLs and header values may hold secrets, so no error repeats them.
-deliver::HttpOptions read_http(Section& section) {
-  deliver::HttpOptions http;
-  section.require("url");
-  section.read("url", http.url);
-  if (!http.url.empty() && !http::is_http_url(http.url)) section.fail("url", "must be an http:// or https:// URL");
-  http.format =
-      static_cast<Format>(section.choice("format", {"single", "ndjson", "json_array", "cloudevents"}).value_or(0));
-  section.read("headers", http.headers);
-  for (const auto& [name, value] : http.headers) {
-    if (!is_name(name)) section.fail("headers", fmt::format("'{}' is not a header name", printable(name)));
-    if (equal_ignoring_case(name, "content-length") || equal_ignoring_case(name, "transfer-encoding")) {
-      section.fail("headers", name + " is set by the agent");
-    }
-    if (std::ranges::any_of(value, is_control))
-      section.fail("headers", fmt::format("the value of {} holds a line break or control character", name));
-  }
-  section.read_table("tls", [&](Section& tls) {
-    tls.read("ca", http.client.ca_file);
-    if (std::error_code error; tls.has("ca") && !std::filesystem::is_regular_file(http.client.ca_file, error))
-      tls.fail("ca", "there is no such file");
-  });
-  return http;
-}
-
-deliver::FileOptions read_file_sink(Section& section) {
-  std::string path;
-  section.require("path");
-  section.read("path", path);
-  return {path, section.choice("format", {"ndjson", "cloudevents"}) == 1 ? Format::cloudevents : Format::ndjson};
-}
-
 }  // namespace
 
 deliver::SinkOptions read_sink(const std::string& name, Section& section) {
   deliver::SinkOptions sink;
   sink.policy.name = name;
   read_policy(section, sink.policy);
-  const auto type = section.choice("type", {"http", "file", "pull"});
-  if (!type) section.fail("type", "is required: one of http, file, pull");
-  if (type == 0) {
-    sink.destination = read_http(section);
-  } else if (type == 1) {
-    sink.destination = read_file_sink(section);
+  std::vector<std::string_view> names;
+  for (const SinkType& type : sink_types) names.push_back(type.name);
+  names.emplace_back("pull");
+  const auto type = section.choice("type", names);
+  if (!type) section.fail("type", fmt::format("is required: one of {}", fmt::join(names, ", ")));
+  if (*type < sink_types.size()) {
+    sink.destination = sink_types[*type].read(section);
   } else {
     make_pull(sink.policy);
     section.read("lease", sink.policy.lease);
@@ -107,13 +101,18 @@ deliver::SinkOptions default_sink(const std::string& url) {
   sink.policy.name = "default";
   if (url.empty()) {
     make_pull(sink.policy);
-  } else if (http::is_http_url(url)) {
-    sink.destination = deliver::HttpOptions{.url = url};
-  } else if (starts_with_ignoring_case(url, "file:") && url.size() > 5) {
-    sink.destination = deliver::FileOptions{.path = url.substr(starts_with_ignoring_case(url, "file:///") ? 7 : 5)};
-  } else {
-    throw UsageError("--to must be an http:// or https:// URL, or file:PATH");
+    return sink;
   }
+  std::vector<std::string_view> forms;
+  for (const SinkType& type : sink_types) {
+    if (!type.at) continue;
+    forms.push_back(type.url_form);
+    if (starts_with_ignoring_case(url, fmt::format("{}:", type.name)) ||
+        starts_with_ignoring_case(url, fmt::format("{}s://", type.name))) {
+      sink.destination = type.at(url);
+    }
+  }
+  if (!sink.destination) throw UsageError(fmt::format("--to must be one of {}", fmt::join(forms, ", ")));
   return sink;
 }
 

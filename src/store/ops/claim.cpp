@@ -68,7 +68,7 @@ Selection select_other(Tables& tables, Sink& sink, Claim limits) {
 
 // Until when a batch that is not full waits for company.
 Instant linger_end(const Sink& sink, const Claim& limits, const Selection& selection) {
-  const bool sends_batches = limits.as_one || sink.policy.is_pull();
+  const bool sends_batches = limits.share_min == 0;
   if (!sends_batches || sink.policy.batch.linger == Duration::zero() || selection.is_full || selection.is_cut_short ||
       selection.picks.empty()) {
     return {};

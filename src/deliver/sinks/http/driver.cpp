@@ -1,9 +1,8 @@
-#include "deliver/sinks/http_driver.hpp"
-
 #include <fmt/compile.h>
 
 #include "core/text.hpp"
 #include "deliver/formats.hpp"
+#include "deliver/sinks/http/options.hpp"
 #include "http/client/client.hpp"
 #include "http/percent.hpp"
 
@@ -65,13 +64,13 @@ class HttpDriver final : public Driver {
  public:
   HttpDriver(Executor shard, HttpOptions options) : options_(std::move(options)), client_(shard, options_.client) {}
 
-  bool sends_batches() const override { return options_.format != Format::single; }
+  Batching batching() const override { return options_.format == Format::single ? Batching::none : Batching::together; }
   std::optional<std::string> objection(const Parcel& parcel) const override {
     return format_objection(options_.format, parcel);
   }
   void abort() override { client_.abort(); }
 
-  Task<Verdict> send(std::span<const Parcel> parcels) override {
+  Task<Results> send(std::span<const Parcel> parcels) override {
     http::Call call;
     call.url = options_.url;
     std::string encoded;
@@ -85,10 +84,17 @@ class HttpDriver final : public Driver {
       add(call.headers, "Content-Type",
           options_.format == Format::cloudevents ? "application/cloudevents-batch+json" : "application/json");
     }
-    call.body = sends_batches() ? encoded : parcels.front().payload;
+    call.body = options_.format == Format::single ? parcels.front().payload : encoded;
     for (const auto& [name, value] : options_.headers) call.headers.push_back(header_line(name, value));
     const http::Reply reply = co_await client_.send(call);
-    co_return verdict_of(reply, options_.format);
+    co_return for_all(verdict_of(reply, options_.format));
+  }
+
+  Task<Verdict> probe() override {
+    http::Call call;
+    call.url = options_.url;
+    const http::Reply reply = co_await client_.send(call);
+    co_return reply.failure == http::Reply::Failure::none ? Verdict{} : verdict_of(reply, options_.format);
   }
 
  private:
@@ -127,9 +133,10 @@ class HttpDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> make_http_driver(Executor shard, HttpOptions options, Duration timeout) {
-  options.client.timeout = timeout;
-  return std::make_unique<HttpDriver>(shard, std::move(options));
+std::unique_ptr<Driver> HttpOptions::make_driver(asio::io_context& shard, const SinkPolicy& policy) const {
+  HttpOptions options = *this;
+  options.client.timeout = policy.timeout;
+  return std::make_unique<HttpDriver>(shard.get_executor(), std::move(options));
 }
 
 }  // namespace outbox::deliver

@@ -1,11 +1,10 @@
-#include "deliver/sinks/file_driver.hpp"
-
 #include <system_error>
 
 #include <boost/asio/thread_pool.hpp>
 
 #include "core/file.hpp"
 #include "deliver/formats.hpp"
+#include "deliver/sinks/file/options.hpp"
 
 namespace outbox::deliver {
 namespace {
@@ -31,14 +30,26 @@ class FileDriver final : public Driver {
  public:
   explicit FileDriver(FileOptions options) : options_(std::move(options)) {}
 
-  bool sends_batches() const override { return true; }
+  Batching batching() const override { return Batching::together; }
   std::optional<std::string> objection(const Parcel& parcel) const override {
     return format_objection(options_.format, parcel);
   }
   void abort() override {}
 
-  Task<Verdict> send(std::span<const Parcel> parcels) override {
-    return asio::co_spawn(writer_, write(parcels), use_task);
+  Task<Results> send(std::span<const Parcel> parcels) override {
+    co_return for_all(co_await asio::co_spawn(writer_, write(parcels), use_task));
+  }
+
+  // Creates nothing, for the file would belong to whoever ran the check.
+  Task<Verdict> probe() override {
+    const auto directory = std::filesystem::absolute(options_.path).parent_path();
+    Verdict verdict;
+    if (access(options_.path.c_str(), R_OK | W_OK) != 0 &&
+        (errno != ENOENT || access(directory.c_str(), W_OK | X_OK) != 0)) {
+      verdict.outcome = Outcome::unavailable;
+      verdict.error = std::generic_category().message(errno);
+    }
+    co_return verdict;
   }
 
  private:
@@ -61,8 +72,8 @@ class FileDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> make_file_driver(FileOptions options) {
-  return std::make_unique<FileDriver>(std::move(options));
+std::unique_ptr<Driver> FileOptions::make_driver(asio::io_context& /*shard*/, const SinkPolicy& /*policy*/) const {
+  return std::make_unique<FileDriver>(*this);
 }
 
 }  // namespace outbox::deliver

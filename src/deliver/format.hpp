@@ -1,0 +1,7 @@
+#pragma once
+
+namespace outbox::deliver {
+
+enum class Format { single, ndjson, json_array, cloudevents };
+
+}  // namespace outbox::deliver
