@@ -115,7 +115,11 @@ class HttpDriver final : public Driver {
         add(headers, "Outbox-Meta-" + attribute.name, attribute.value);
       } else {
         // An event goes on as it came, in binary mode.
-        if (attribute.name == "id") add(headers, "ce-specversion", "1.0");
+        if (attribute.name == "id") {
+          add(headers, "ce-specversion", "1.0");
+          if (!parcel.ordering_key.empty())
+            add(headers, "ce-partitionkey", http::percent_encode(parcel.ordering_key, needs_event_escape));
+        }
         add(headers, "ce-" + attribute.name, http::percent_encode(attribute.value, needs_event_escape));
       }
     }
