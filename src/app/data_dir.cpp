@@ -11,6 +11,13 @@ namespace outbox::app {
 
 namespace fs = std::filesystem;
 
+fs::path expand_home(const std::string& path) {
+  if (path != "~" && !path.starts_with("~/")) return path;
+  const char* home = std::getenv("HOME");
+  if (!home) throw UsageError(fmt::format("HOME is not set, so the path {} has no meaning", printable(path)));
+  return home + path.substr(1);
+}
+
 fs::path DataDir::default_path() {
   const auto variable = [](const char* name) {
     const char* value = std::getenv(name);
@@ -27,7 +34,9 @@ void DataDir::create() const {
   try {
     fs::path partial;
     for (const auto& part : fs::absolute(path_)) {
-      if (fs::create_directory(partial /= part)) sync_parent_directory(partial);
+      if (fs::exists(partial /= part) && !fs::is_directory(partial))
+        throw std::system_error(ENOTDIR, std::generic_category());
+      if (fs::create_directory(partial)) sync_parent_directory(partial);
     }
     if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0) throw std::system_error(errno, std::generic_category());
     // A directory that holds other things may be shared on purpose; our files are private either way.
@@ -37,6 +46,12 @@ void DataDir::create() const {
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         fmt::format("cannot write to the data directory {}: {}", path_.native(), error.code().message()));
+  }
+  // SQLite would fall back to reading, and later fail without naming the file or the cause.
+  for (const auto& file : {path_ / "outbox.db", path_ / "outbox.db-wal"}) {
+    if (access(file.c_str(), R_OK | W_OK) == 0 || errno == ENOENT) continue;
+    const int cause = errno;
+    throw std::system_error(cause, std::generic_category(), "cannot write to " + file.native());
   }
 }
 

@@ -5,6 +5,9 @@
 
 namespace outbox::app {
 
+// No shell sees a path in a file, or one that follows "file:", so "~/" is replaced here.
+std::filesystem::path expand_home(const std::string& path);
+
 // The small files beside the database, through which commands find the running agent.
 class DataDir {
  public:

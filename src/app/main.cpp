@@ -35,6 +35,7 @@ class CommandLine {
     add_control("retry-now", "End a sink's backoffs and close its circuit");
     add_dead_letters(
         *app_.add_subcommand("dead", "List, requeue, delete or export dead letters")->require_subcommand(1));
+    confine_variables(app_);
   }
 
   int run(int argc, char** argv) {
@@ -43,12 +44,33 @@ class CommandLine {
       app_.parse(argc, argv);
       if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the output");
       return 0;
+    } catch (const CLI::RequiredError& error) {
+      // A mistyped command would otherwise be reported as a missing one.
+      const auto unknown = app_.remaining(true);
+      if (!unknown.empty())
+        throw UsageError(fmt::format("'{}' is not a command or an option; see --help", unknown.front()));
+      app_.exit(error);
+      return 2;
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 && argc > 1 ? 0 : 2;
     }
   }
 
  private:
+  // CLI11 reads the variables of every command, chosen or not. As commands share their settings, another one's
+  // variable would overwrite the chosen one's flag.
+  static void confine_variables(CLI::App& command) {
+    std::vector<std::pair<CLI::Option*, std::string>> variables;
+    for (CLI::Option* option : command.get_options()) {
+      variables.emplace_back(option, option->get_envname());
+      option->envname("");
+    }
+    command.preparse_callback([variables](std::size_t /*arguments*/) {
+      for (const auto& [option, name] : variables) option->envname(name);
+    });
+    for (CLI::App* inner : command.get_subcommands([](CLI::App*) { return true; })) confine_variables(*inner);
+  }
+
   static void add_location(CLI::App& command, std::string& config_file, std::string& data_dir) {
     command.add_option("-c,--config", config_file, "The configuration file")
         ->type_name("FILE")
@@ -71,10 +93,16 @@ class CommandLine {
                     "Where the admin API and metrics are (default 127.0.0.1:3001)")
         ->type_name("ADDR")
         ->envname("OUTBOXD_ADMIN_LISTEN");
-    command.add_flag("--allow-anonymous", overrides_.allow_anonymous, "Let --listen go beyond loopback")
+    const auto set_anonymous = [this](bool allowed) { overrides_.allow_anonymous = allowed; };
+    command.add_option_function<bool>("--allow-anonymous", set_anonymous, "Let --listen go beyond loopback")
+        ->expected(0)
         ->envname("OUTBOXD_ALLOW_ANONYMOUS");
-    command.add_option("--shards", overrides_.shards, "Threads for HTTP (default: the CPUs, less one)")
-        ->check(CLI::Range(1, 256))
+    // Not a validator, since CLI11 silently drops a variable that fails one.
+    const auto set_shards = [this](std::size_t shards) {
+      if (shards < 1 || shards > 256) throw UsageError("--shards must be from 1 to 256");
+      overrides_.shards = shards;
+    };
+    command.add_option_function<std::size_t>("--shards", set_shards, "Threads for HTTP (default: the CPUs, less one)")
         ->envname("OUTBOXD_SHARDS");
     command.add_option("--log-level", overrides_.log_level, "debug, info, warning or error")
         ->type_name("LEVEL")

@@ -48,10 +48,14 @@ Remote::Remote(const Target& target, Listener listener)
   // The data directory's token goes only to the agent that is found through it, unless both are named.
   if (url_.empty() || (token_.empty() && !target.data_dir.empty())) {
     const Config config =
-        load_config({.config_file = target.config_file, .data_dir = target.data_dir, .allow_anonymous = true});
+        load_location(target.config_file, target.data_dir, token_.empty() && listener == Listener::admin);
     const DataDir data_dir(config.data_dir);
-    if (url_.empty())
-      url_ = data_dir.read(listener == Listener::admin ? DataDir::admin_url_file : DataDir::ingest_url_file);
+    if (url_.empty()) {
+      find_url_ = [=] {
+        return data_dir.read(listener == Listener::admin ? DataDir::admin_url_file : DataDir::ingest_url_file);
+      };
+      url_ = find_url_();
+    }
     if (url_.empty()) {
       throw std::runtime_error(
           fmt::format("no agent is running on {}; start one with `outboxd serve`, or pass --data-dir or --url",
@@ -69,6 +73,8 @@ Remote::Remote(const Target& target, Listener listener)
 Remote::~Remote() = default;
 
 Answer Remote::call(const std::string& path, std::optional<std::string_view> body, std::vector<std::string> headers) {
+  // The agent may have been restarted on another port.
+  if (auto current = find_url_ ? find_url_() : ""; !current.empty()) url_ = std::move(current);
   const auto url = url_ + path;
   if (!token_.empty()) headers.push_back("Authorization: Bearer " + printable(token_, 8 * KiB));
   const http::Call call{url, std::move(headers), body};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -57,6 +58,7 @@ class Remote {
  private:
   struct Connection;
 
+  std::function<std::string()> find_url_;  // unset if the URL was given
   std::string url_;
   std::string token_;
   std::unique_ptr<Connection> connection_;

@@ -50,10 +50,19 @@ ingest::TopicOptions read_topic(Section& section) {
   return topic;
 }
 
-void read_root(Section& root, Config& config, bool& allow_anonymous) {
+void read_data_dir(Section& root, Config& config) {
   std::string data_dir;
   root.read("data_dir", data_dir);
-  config.data_dir = data_dir;
+  config.data_dir = expand_home(data_dir);
+}
+
+void settle_data_dir(const std::string& given, Config& config) {
+  if (!given.empty()) config.data_dir = expand_home(given);
+  if (config.data_dir.empty()) config.data_dir = DataDir::default_path();
+}
+
+void read_root(Section& root, Config& config, bool& allow_anonymous) {
+  read_data_dir(root, config);
   root.read_number("shards", config.shards, 1, 256);
   if (const auto level = root.choice("log_level", level_names)) config.log_level = static_cast<log::Level>(*level);
   root.read_table("ingest", [&](Section& ingest) {
@@ -66,6 +75,9 @@ void read_root(Section& root, Config& config, bool& allow_anonymous) {
   root.read_table("admin", [&](Section& admin) {
     read_address(admin, config.admin_listen);
     admin.read("token", config.admin_token);
+    if (trim(config.admin_token) != config.admin_token || std::ranges::any_of(config.admin_token, is_control)) {
+      admin.fail("token", "must fit a header: no line break, and no space at either end");
+    }
   });
   root.read_table("storage", [&](Section& storage) {
     storage.read("keep_delivered", config.store.keep_delivered, Duration::zero());
@@ -81,7 +93,7 @@ void read_root(Section& root, Config& config, bool& allow_anonymous) {
 }
 
 void apply_overrides(const Overrides& overrides, Config& config) {
-  if (!overrides.data_dir.empty()) config.data_dir = overrides.data_dir;
+  settle_data_dir(overrides.data_dir, config);
   if (overrides.shards != 0) config.shards = overrides.shards;
   override_address("--listen", overrides.listen, config.listen);
   override_address("--admin-listen", overrides.admin_listen, config.admin_listen);
@@ -106,15 +118,30 @@ Config load_config(const Overrides& overrides) {
     Section::read_file(overrides.config_file, [&](Section& root) { read_root(root, config, allow_anonymous); });
   }
   apply_overrides(overrides, config);
-  if (!config.listen.is_loopback() && !allow_anonymous && !overrides.allow_anonymous) {
+  if (!config.listen.is_loopback() && !overrides.allow_anonymous.value_or(allow_anonymous)) {
     throw UsageError(
         fmt::format("listening on {} would let anyone who can reach it post messages; if that is meant, set "
                     "allow_anonymous = true under [ingest], or pass --allow-anonymous",
                     config.listen.text()));
   }
-  if (config.data_dir.empty()) config.data_dir = DataDir::default_path();
   config.store.file = config.data_dir / "outbox.db";
   for (const auto& sink : config.sinks) config.store.sinks.push_back(sink.policy);
+  return config;
+}
+
+Config load_location(const std::string& config_file, const std::string& data_dir, bool needs_token) {
+  Config config;
+  if (!config_file.empty()) {
+    Section::read_file(config_file, [&](Section& root) {
+      if (data_dir.empty()) read_data_dir(root, config);
+      root.read_table("admin", [&](Section& admin) {
+        if (needs_token) admin.read("token", config.admin_token);
+        admin.pass_over_the_rest();
+      });
+      root.pass_over_the_rest();
+    });
+  }
+  settle_data_dir(data_dir, config);
   return config;
 }
 

@@ -25,7 +25,7 @@ struct Overrides {
   std::string to;
   std::string log_level;
   std::size_t shards = 0;
-  bool allow_anonymous = false;
+  std::optional<bool> allow_anonymous;
 };
 
 struct Config {
@@ -42,5 +42,8 @@ struct Config {
 
 // Throws a UsageError that names the file, the line and the key.
 Config load_config(const Overrides& overrides);
+
+// Only `data_dir` and `admin_token`, so that a command needs neither the sinks' secrets nor their files.
+Config load_location(const std::string& config_file, const std::string& data_dir, bool needs_token);
 
 }  // namespace outbox::app

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include "app/data_dir.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"
 
@@ -30,7 +31,8 @@ std::string_view nearest(std::string_view word, const auto& names) {
 
 // The value of `${NAME}` or `${file:PATH}`.
 std::string look_up(const std::string& reference) {
-  if (reference.starts_with("file:")) return std::string(trim(without_byte_order_mark(read_file(reference.substr(5)))));
+  if (reference.starts_with("file:"))
+    return std::string(trim(without_byte_order_mark(read_file(expand_home(reference.substr(5))))));
   const char* value = std::getenv(reference.c_str());
   if (!value) throw std::runtime_error(fmt::format("the environment variable {} is not set", printable(reference)));
   return value;
@@ -76,8 +78,15 @@ void Section::run(const Reader& reader) {
   reader(*this);
   for (const auto& entry : *table_.as_table()) {
     const auto key = entry.first.str();
-    if (std::ranges::count(known_, key) == 0)
-      fail(key, fmt::format("unknown key; did you mean '{}'?", nearest(key, known_)));
+    if (std::ranges::count(known_, key) != 0) continue;
+    const auto guess = nearest(key, known_);
+    // TOML reads [topics.a.b] as the table b inside the topic a.
+    if (const auto dot = path_.find('.');
+        dot != std::string::npos && entry.second.is_table() && edit_distance(key, guess) > 2) {
+      fail(key, fmt::format(R"(unknown key; a name with a dot needs quotes, as in [{}."{}"], or did you mean '{}'?)",
+                            path_.substr(0, dot), path_to(key).substr(dot + 1), guess));
+    }
+    fail(key, fmt::format("unknown key; did you mean '{}'?", guess));
   }
   if (!missing_.empty()) fail(missing_, "is required");
 }
@@ -96,6 +105,10 @@ void Section::fail(std::string_view key, std::string_view rule) const {
 const toml::node* Section::find(std::string_view key) {
   known_.emplace_back(key);
   return table_.as_table()->get(key);
+}
+
+void Section::pass_over_the_rest() {
+  for (const auto& entry : *table_.as_table()) known_.emplace_back(entry.first.str());
 }
 
 void Section::require(std::string_view key) {

@@ -42,6 +42,8 @@ class Section {
 
   // Like `fail`, but reported after any unknown key, which is the likelier cause.
   void require(std::string_view key);
+  // Keys that have not been read are then no error.
+  void pass_over_the_rest();
   // An empty key blames the table itself.
   [[noreturn]] void fail(std::string_view key, std::string_view rule) const;
   // Also counts the key as valid.

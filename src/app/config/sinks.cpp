@@ -1,5 +1,6 @@
 #include "app/config/sinks.hpp"
 
+#include "app/data_dir.hpp"
 #include "core/text.hpp"
 
 namespace outbox::app {
@@ -69,6 +70,7 @@ deliver::HttpOptions read_http(Section& section) {
   }
   section.read_table("tls", [&](Section& tls) {
     tls.read("ca", http.client.ca_file);
+    http.client.ca_file = expand_home(http.client.ca_file);
     if (std::error_code error; tls.has("ca") && !std::filesystem::is_regular_file(http.client.ca_file, error))
       tls.fail("ca", "there is no such file");
   });
@@ -79,7 +81,8 @@ deliver::FileOptions read_file_sink(Section& section) {
   std::string path;
   section.require("path");
   section.read("path", path);
-  return {path, section.choice("format", {"ndjson", "cloudevents"}) == 1 ? Format::cloudevents : Format::ndjson};
+  return {expand_home(path),
+          section.choice("format", {"ndjson", "cloudevents"}) == 1 ? Format::cloudevents : Format::ndjson};
 }
 
 }  // namespace
@@ -110,7 +113,8 @@ deliver::SinkOptions default_sink(const std::string& url) {
   } else if (http::is_http_url(url)) {
     sink.destination = deliver::HttpOptions{.url = url};
   } else if (starts_with_ignoring_case(url, "file:") && url.size() > 5) {
-    sink.destination = deliver::FileOptions{.path = url.substr(starts_with_ignoring_case(url, "file:///") ? 7 : 5)};
+    sink.destination =
+        deliver::FileOptions{.path = expand_home(url.substr(starts_with_ignoring_case(url, "file:///") ? 7 : 5))};
   } else {
     throw UsageError("--to must be an http:// or https:// URL, or file:PATH");
   }

@@ -1,0 +1,1 @@
+add_test_folder(app test_support SQLite::SQLite3)
