@@ -32,7 +32,8 @@ std::string format_time(WallTime time) {
 }
 
 std::optional<WallTime> parse_time(std::string_view text) {
-  const std::string terminated(text);
+  std::string terminated(text);
+  if (terminated.ends_with('z')) terminated.back() = 'Z';
   std::tm fields{};
   std::chrono::milliseconds fraction{};
   const char* rest = strptime(terminated.c_str(), "%Y-%m-%d", &fields);
@@ -46,6 +47,9 @@ std::optional<WallTime> parse_time(std::string_view text) {
     if (rest) rest = strptime(rest, "%z", &fields);
   }
   if (!rest || *rest) return std::nullopt;
+  // strptime takes a year of two digits as it stands, and a 30th of February.
+  const auto date = std::chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday;
+  if (text.find('-') != 4 || !date.ok()) return std::nullopt;
   const std::chrono::seconds offset(fields.tm_gmtoff);
   return WallTime(std::chrono::seconds(timegm(&fields)) - offset + fraction);
 }

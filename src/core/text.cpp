@@ -69,7 +69,7 @@ void append_base64(std::string& out, std::string_view bytes) {
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {
-  std::string padded(text.substr(0, text.find_last_not_of('=') + 1));
+  std::string padded(text.substr(0, text.find_last_not_of("= \t\r\n") + 1));
   std::erase_if(padded, is_space);
   // OpenSSL would read padding in the middle as zeros, and drop a trailing '-'.
   if (padded.size() % 4 == 1 || padded.find_first_of("=-") != std::string::npos) return std::nullopt;

@@ -64,6 +64,9 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
   text = trim(text);
+  // Without a unit, 1.500 is more likely fifteen hundred than a fraction of a byte.
+  if (text.find('.') != std::string_view::npos && text.find_first_not_of("0123456789.") == std::string_view::npos)
+    return std::nullopt;
   const auto bytes = take_quantity(text, size_units);
   if (!bytes || !text.empty() || *bytes > quantity_max) return std::nullopt;
   return static_cast<std::uint64_t>(*bytes);

@@ -4,6 +4,7 @@
 
 #include "core/json/validate.hpp"
 #include "core/refusal.hpp"
+#include "core/text.hpp"
 #include "ingest/keys.hpp"
 
 namespace outbox::ingest {
@@ -56,7 +57,9 @@ void Builder::add(Extent payload) {
   if (reads_ordering_key || !topic_->dedupe_key.empty()) {
     // JSON that was sent under another content type still has its fields.
     const auto text = messages.text(payload);
-    const KeyInput input{request_, text, is_json_ || !json::scan(text), messages.size()};
+    const auto unmarked = without_byte_order_mark(text);
+    const bool has_fields = is_json_ || !json::scan(unmarked);
+    const KeyInput input{request_, has_fields ? unmarked : text, has_fields, messages.size()};
     if (!topic_->dedupe_key.empty()) dedupe = dedupe_key(topic_->dedupe_key, input, dedupe_seed_);
     if (reads_ordering_key) record.ordering_key = store_key(ordering_key(*topic_->ordering_key, input, scratch_));
   }

@@ -49,7 +49,15 @@ class EventReader {
     const auto type = required("type");
     if (id.size() > key_size_max || source.size() > key_size_max) refuse("id and source may have 1,024 bytes each");
     particulars_.identity = fmt::format("{}:{}{}", source.size(), source, id);
-    if (particulars_.topic.empty()) particulars_.topic = type;
+    if (particulars_.topic.empty()) {
+      if (directives_.topic.empty() && !is_name(type)) {
+        throw Refusal(
+            Code::invalid_topic,
+            fmt::format("the event's type '{}' cannot be a topic; name one in the URL, or in the extension topic",
+                        printable(type, 140)));
+      }
+      particulars_.topic = type;
+    }
     if (directives_.topic.empty()) check_topic(particulars_.topic);
     return std::move(particulars_);
   }
@@ -131,6 +139,7 @@ std::pair<Particulars, Extent> read_event(std::string_view event, const Directiv
     }
   }
   Particulars particulars = reader.finish();
+  if (base64 && data && *data != "null") refuse("it has both data and data_base64");
   const Extent payload = base64 ? add_base64_data(*base64, particulars, messages)
                          : data ? add_data(*data, particulars, messages)
                                 : Extent{};

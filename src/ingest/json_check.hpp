@@ -7,7 +7,7 @@
 namespace outbox::ingest {
 
 // Refuses invalid JSON, saying where it goes wrong. `wrapping` is how many levels lie around the payloads.
-void check_json(std::string_view padded_text, std::size_t wrapping = 0);
+void check_json(std::string_view padded_text, std::size_t wrapping = 0, bool is_batch = false);
 // The same for one line of JSON Lines.
 void check_json_line(std::string_view padded_text);
 // Refuses `{}`, `[]` and `null`, in any spacing.

@@ -44,7 +44,7 @@ class BodyParser {
       check_json(payload);
       check_not_empty(payload);
     }
-    const Extent extent = extent_of(payload);
+    const Extent extent = extent_of(particulars.is_json ? payload : body());
     builder_.describe(std::move(particulars));
     builder_.add(extent);
   }
@@ -69,7 +69,7 @@ class BodyParser {
 
   void add_elements() {
     const auto text = without_byte_order_mark(body());
-    check_json(text, json::is_array(trim(text)) ? 1 : 0);
+    check_json(text, json::is_array(trim(text)) ? 1 : 0, true);
     check_not_empty(text);
     std::vector<Extent> elements;
     if (!json::is_array(trim(text))) {
@@ -92,7 +92,7 @@ class BodyParser {
   void add_events() {
     const bool is_batch = directives_.kind == BodyKind::cloudevent_batch;
     const auto text = without_byte_order_mark(request_.body);
-    check_json(text, is_batch ? 2 : 1);
+    check_json(text, is_batch ? 2 : 1, is_batch);
     check_not_empty(text);
     if (!is_batch) return add_event(trim(text));
     if (!json::is_array(trim(text))) throw Refusal(Code::invalid_event, "a batch of CloudEvents must be a JSON array");

@@ -18,7 +18,9 @@ std::optional<Flaw> validate(std::string_view padded_text, std::size_t wrapping)
     if (shallower.allocate(4 * KiB, depth_max - 2)) throw std::bad_alloc();
     return shallower;
   }();
-  if (padded_text.size() <= size_max && !parser.parse(padded_text.data(), padded_text.size(), false).error()) {
+  // It would also pass over a byte-order mark, which is no part of JSON.
+  if (padded_text.size() <= size_max && !padded_text.starts_with('\xEF') &&
+      !parser.parse(padded_text.data(), padded_text.size(), false).error()) {
     return std::nullopt;
   }
   return scan(padded_text, wrapping);

@@ -1,0 +1,1 @@
+add_test_folder(core outbox_core Boost::json)

@@ -1,0 +1,1 @@
+add_test_folder(ingest test_support ZLIB::ZLIB PkgConfig::zstd)
