@@ -104,11 +104,12 @@ TEST_F(Formats, AnEventKeepsItsOwnAttributes) {
 class Picky final : public Driver {
  public:
   explicit Picky(bool batches) : batches_(batches) {}
-  bool sends_batches() const override { return batches_; }
+  Batching batching() const override { return batches_ ? Batching::together : Batching::none; }
   std::optional<std::string> objection(const Parcel& parcel) const override {
     return parcel.payload == "odd" ? std::optional("too odd") : std::nullopt;
   }
-  Task<Verdict> send(std::span<const Parcel> /*parcels*/) override { return {}; }
+  Task<Results> send(std::span<const Parcel> /*parcels*/) override { return {}; }
+  Task<Verdict> probe() override { return {}; }
   void abort() override {}
 
  private:
@@ -141,7 +142,7 @@ TEST_F(Dispatching, AMessageThatIsNotDeliveredStopsOnlyItsKey) {
   Dispatch dispatch(batch, singles);
   for (auto sent = dispatch.next(); !sent.empty(); sent = dispatch.next()) {
     ASSERT_EQ(sent.size(), 1U);
-    dispatch.conclude({sent[0].payload == "pump1" ? Outcome::rejected : Outcome::delivered});
+    dispatch.conclude(for_all({sent[0].payload == "pump1" ? Outcome::rejected : Outcome::delivered}));
   }
   EXPECT_THAT(reports(dispatch), ElementsAre("rejected pump1", "delivered valve elsewhere", "released pump2"));
 }
@@ -151,9 +152,17 @@ TEST_F(Dispatching, ABatchGoesWithoutWhatItsFormatCannotCarry) {
   add("free");
   Dispatch dispatch(batch, batches);
   EXPECT_EQ(dispatch.next().size(), 2U);
-  dispatch.conclude({Outcome::failed});
+  dispatch.conclude(for_all({Outcome::failed}));
   EXPECT_TRUE(dispatch.next().empty());
   EXPECT_THAT(reports(dispatch), ElementsAre("rejected unsent odd", "released after", "failed together before free"));
+}
+
+TEST_F(Dispatching, EachResultCoversItsOwnMessagesAndTheOthersGoBack) {
+  for (const auto* payload : {"a", "b", "c", "d", "e"}) add(payload);
+  Dispatch dispatch(batch, batches);
+  dispatch.next();
+  dispatch.conclude({{{Outcome::delivered}, {0, 3}, false}, {{Outcome::failed}, {1, 4}, true}});
+  EXPECT_THAT(reports(dispatch), ElementsAre("failed together b e", "delivered a d", "released c"));
 }
 
 TEST_F(Dispatching, TheRestCanGoBackWhileOneIsInFlight) {
@@ -162,7 +171,7 @@ TEST_F(Dispatching, TheRestCanGoBackWhileOneIsInFlight) {
   dispatch.next();
   dispatch.release_rest();
   EXPECT_THAT(reports(dispatch), ElementsAre("released b c"));
-  dispatch.conclude({});
+  dispatch.conclude(for_all({}));
   EXPECT_TRUE(dispatch.next().empty());
   EXPECT_THAT(reports(dispatch), ElementsAre("delivered a"));
 }

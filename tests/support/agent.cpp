@@ -115,17 +115,17 @@ void EmbeddedAgent::start(std::string_view toml) {
   start();
 }
 
+// Before any thread starts: a proxy that the user has set must not get an embedded agent's traffic.
+[[maybe_unused]] const int proxies_off = setenv("no_proxy", "*", 1);
+
 void EmbeddedAgent::start() {
   stop();
   const bool sets_shards = read_file(config_file).find("shards") != std::string::npos;
-  auto config = app::load_config({.config_file = config_file,
-                                  .data_dir = data_dir,
-                                  .listen = any_port,
-                                  .admin_listen = any_port,
-                                  .shards = sets_shards ? 0U : 1U});
-  for (auto& sink : config.sinks) {
-    if (auto* http = std::get_if<deliver::HttpOptions>(&sink.destination)) http->client.proxy = "";
-  }
+  const auto config = app::load_config({.config_file = config_file,
+                                        .data_dir = data_dir,
+                                        .listen = any_port,
+                                        .admin_listen = any_port,
+                                        .shards = sets_shards ? 0U : 1U});
   agent_ = std::make_unique<app::Agent>(config, clock);
   ingest_address = agent_->ingest_address();
   admin_address = agent_->admin_address();

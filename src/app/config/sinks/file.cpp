@@ -1,4 +1,5 @@
 #include "app/config/sinks/types.hpp"
+#include "app/data_dir.hpp"
 #include "core/text.hpp"
 #include "deliver/sinks/file/options.hpp"
 
@@ -9,14 +10,14 @@ DestinationPointer read_file_sink(Section& section) {
   std::string path;
   section.require("path");
   section.read("path", path);
-  file->path = path;
+  file->path = expand_home(path);
   if (section.choice("format", {"ndjson", "cloudevents"}) == 1) file->format = deliver::Format::cloudevents;
   return file;
 }
 
 DestinationPointer file_sink_at(const std::string& url) {
   auto file = std::make_shared<deliver::FileOptions>();
-  file->path = url.substr(starts_with_ignoring_case(url, "file:///") ? 7 : 5);
+  file->path = expand_home(url.substr(starts_with_ignoring_case(url, "file:///") ? 7 : 5));
   if (file->path.empty()) throw UsageError("--to needs a path after file:");
   return file;
 }

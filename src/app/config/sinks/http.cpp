@@ -1,4 +1,5 @@
 #include "app/config/sinks/types.hpp"
+#include "app/data_dir.hpp"
 #include "core/text.hpp"
 #include "deliver/sinks/http/options.hpp"
 
@@ -23,6 +24,7 @@ DestinationPointer read_http_sink(Section& section) {
   }
   section.read_table("tls", [&](Section& tls) {
     tls.read("ca", http.client.ca_file);
+    http.client.ca_file = expand_home(http.client.ca_file);
     if (std::error_code error; tls.has("ca") && !std::filesystem::is_regular_file(http.client.ca_file, error))
       tls.fail("ca", "there is no such file");
   });
