@@ -138,6 +138,15 @@ void Section::read_each_table(std::string_view key, const std::function<void(con
   });
 }
 
+void Section::read_list_of_tables(std::string_view key, const Reader& reader) {
+  const toml::node* node = find(key);
+  if (!node) return;
+  if (!node->is_array_of_tables()) fail(key, "must be a list of one or more tables");
+  std::size_t index = 0;
+  for (const toml::node& element : *node->as_array())
+    Section(element, fmt::format("{}[{}]", path_to(key), index++)).run(reader);
+}
+
 std::string Section::text_of(const toml::node& node, std::string_view key, std::string_view expected) const {
   if (!node.is_string()) fail(key, fmt::format("must be {}", expected));
   try {

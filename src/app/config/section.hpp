@@ -23,6 +23,7 @@ class Section {
   void read_table(std::string_view key, const Reader& reader);
   // For a table of tables, such as `sinks`, in the order of the file.
   void read_each_table(std::string_view key, const std::function<void(const std::string& name, Section&)>& reader);
+  void read_list_of_tables(std::string_view key, const Reader& reader);
 
   void read(std::string_view key, bool& target);
   void read(std::string_view key, std::string& target);
