@@ -85,7 +85,8 @@ class CommandLine {
 
   void add_settings(CLI::App& command) {
     add_location(command, overrides_.config_file, overrides_.data_dir);
-    command.add_option("--to", overrides_.to, "Deliver everything to http(s)://... or file:PATH")
+    command
+        .add_option("--to", overrides_.to, "Deliver everything to http(s)://, file:, pubsub://, kafka:// or mqtt(s)://")
         ->type_name("URL")
         ->envname("OUTBOXD_TO");
     command.add_option("--listen", overrides_.listen, "Where producers post (default 127.0.0.1:3000)")

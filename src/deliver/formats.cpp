@@ -51,9 +51,9 @@ class EventWriter {
 
   // CloudEvents names have only lower-case letters and digits, and some are taken.
   static std::string extension_name(const Attribute& meta, const Parcel& parcel, const std::vector<std::string>& used) {
-    constexpr std::array reserved{"specversion", "id",           "source",          "type",     "time",
-                                  "subject",     "dataschema",   "datacontenttype", "data",     "topic",
-                                  "priority",    "partitionkey", "sequence",        "outboxid", "outboxpriority"};
+    constexpr std::array reserved{"specversion", "id",           "source",          "type",    "time",
+                                  "subject",     "dataschema",   "datacontenttype", "data",    "topic",
+                                  "priority",    "partitionkey", "sequence",        "outboxid"};
     std::string name = meta.name;
     std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
     while (name.empty() || std::ranges::count(reserved, name) != 0 || std::ranges::count(used, name) != 0 ||
@@ -89,9 +89,7 @@ class EventWriter {
   }
 
   static void write_routing(json::Writer& json, const Parcel& parcel) {
-    json.member("topic", parcel.envelope.topic);
-    // An agent refuses `priority` beside an ordering key, as it would from any producer.
-    json.member(parcel.ordering_key.empty() ? "priority" : "outboxpriority", parcel.envelope.priority);
+    json.member("topic", parcel.envelope.topic).member("priority", parcel.envelope.priority);
     if (!parcel.ordering_key.empty()) json.member("partitionkey", parcel.ordering_key);
     if (parcel.record.sequence != 0) json.member("sequence", std::to_string(parcel.record.sequence));
   }

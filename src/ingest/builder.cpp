@@ -26,11 +26,11 @@ void Builder::describe(Particulars particulars) {
       store_key(particulars.ordering_key.empty() ? directives_.ordering_key : particulars.ordering_key);
   const bool is_ordered = given_ordering_key_.size > 0 || topic_->ordering_key;
   const auto priority = particulars.priority ? particulars.priority : directives_.priority;
-  if (is_ordered && priority) {
+  if (is_ordered && priority && !particulars.is_relayed) {
     throw Refusal(Code::priority_with_ordering_key,
                   "a message with an ordering key takes its topic's priority, and may not set its own");
   }
-  envelope.priority = priority.value_or(particulars.relayed_priority.value_or(topic_->priority));
+  envelope.priority = priority.value_or(topic_->priority);
   envelope.numbered = is_ordered && topic_->number_sequences;
 
   identity_.reset();

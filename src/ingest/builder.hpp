@@ -11,7 +11,7 @@ struct Particulars {
   std::string content_type;
   bool is_json = false;
   std::optional<Priority> priority;
-  std::optional<Priority> relayed_priority;  // from another agent; allowed beside an ordering key
+  bool is_relayed = false;  // from another agent, whose priority stands even beside an ordering key
   std::string ordering_key;
   std::string identity;  // the dedupe key, unless the topic sets its own
   std::vector<Attribute> attributes;

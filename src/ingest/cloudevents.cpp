@@ -33,10 +33,9 @@ class EventReader {
       particulars_.ordering_key = value;
     } else if (name == "topic") {
       particulars_.topic = value;
-    } else if (name == "priority" || name == "outboxpriority") {
-      const auto priority = parse_priority(value);
-      if (!priority) refuse(fmt::format("{} must be a whole number from 0 to 255", name));
-      (name == "priority" ? particulars_.priority : particulars_.relayed_priority) = priority;
+    } else if (name == "priority") {
+      particulars_.priority = parse_priority(value);
+      if (!particulars_.priority) refuse("priority must be a whole number from 0 to 255");
     } else {
       keep(name, value, is_literal);
     }
@@ -49,6 +48,8 @@ class EventReader {
     const auto type = required("type");
     if (id.size() > key_size_max || source.size() > key_size_max) refuse("id and source may have 1,024 bytes each");
     particulars_.identity = fmt::format("{}:{}{}", source.size(), source, id);
+    particulars_.is_relayed =
+        source == "/outboxd" || std::ranges::count(particulars_.attributes, "outboxid", &Attribute::name) != 0;
     if (particulars_.topic.empty()) {
       if (directives_.topic.empty() && !is_name(type)) {
         throw Refusal(

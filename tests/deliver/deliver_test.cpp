@@ -72,7 +72,7 @@ TEST_F(Formats, APlainMessageIsGivenAnEventsIdentity) {
   add(R"({"a": 1})", json_reading, "pump").sequence = 4;
   EXPECT_EQ(event(), R"({"specversion":"1.0","id":")" + batch.tickets[0].id.text() +
                          R"(","source":"/outboxd","type":"readings","time":"1970-01-01T00:00:00.000Z",)"
-                         R"("topic":"readings","outboxpriority":100,"partitionkey":"pump","sequence":"4",)"
+                         R"("topic":"readings","priority":100,"partitionkey":"pump","sequence":"4",)"
                          R"("datacontenttype":"application/json","data":{"a": 1}})"
                          "\n");
 }

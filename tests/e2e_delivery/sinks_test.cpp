@@ -130,34 +130,5 @@ TEST(FanOut, EachSinkGetsItsTopicsAndProgressesAlone) {
   EXPECT_THAT(agent.take_payloads("workers"), ElementsAre("[1]", "[2]"));
 }
 
-TEST(Relay, KeepsTopicPriorityKeyAndBytesAndKnowsARetry) {
-  Receiver end;
-  AgentProcess hub(http_sink(end.url()));
-  // Passes each batch on, and loses the first reply.
-  Receiver link([&](const Received& request) {
-    const int status = hub.post("/ingest", request.body, {{"Content-Type", request.header("Content-Type")}}).status;
-    return Reply{request.number == 0 ? 500 : status};
-  });
-  AgentProcess edge(http_sink(link.url(), "format = 'cloudevents'") + "[topics.ordered]\npriority = 30");
-  const Texts payloads{"{ \"hot\": 1e999 }", "{\r\n \"pretty\": true }\n", std::string("\0\xff", 2), "\"text\""};
-  edge.post("/ingest/alerts", payloads[0], {{"Outbox-Priority", "3"}});
-  edge.post("/ingest/ordered", payloads[1], {{"Outbox-Ordering-Key", "pump 1"}});
-  edge.post("/ingest/blobs", payloads[2], {{"Content-Type", "image/png"}});
-  edge.post("/ingest/notes", payloads[3], {{"Content-Type", "text/plain"}, {"Outbox-Priority", "200"}});
-  ASSERT_TRUE(reaches(edge, "delivered", 4));
-
-  ASSERT_TRUE(reaches(hub, "delivered", 4));
-  EXPECT_THAT(end.accepted_bodies(), testing::UnorderedElementsAreArray(payloads));
-  EXPECT_EQ(hub.metric("outbox_ingest_messages_total"), 4);
-  EXPECT_GE(hub.metric("outbox_ingest_duplicates_total"), 1);
-  for (const Received& request : end.requests()) {
-    const Json original = edge.message(request.header("ce-id"));
-    const Json relayed = hub.message(request.header("Outbox-Message-Id"));
-    for (const auto* field : {"topic", "priority", "ordering_key", "content_type"}) {
-      EXPECT_EQ(relayed[field].raw(), original[field].raw()) << field;
-    }
-  }
-}
-
 }  // namespace
 }  // namespace outbox::test

@@ -1,0 +1,1 @@
+add_test_folder(sink_file conformance test_support)
