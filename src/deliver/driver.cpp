@@ -7,7 +7,7 @@ namespace outbox::deliver {
 
 std::unique_ptr<Driver> make_driver(Executor shard, const SinkOptions& options) {
   if (const auto* http = std::get_if<HttpOptions>(&options.destination))
-    return make_http_driver(shard, *http, options.policy.timeout);
+    return make_http_driver(std::move(shard), *http, options.policy.timeout);
   if (const auto* file = std::get_if<FileOptions>(&options.destination)) return make_file_driver(*file);
   return nullptr;
 }

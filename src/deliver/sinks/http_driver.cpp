@@ -63,7 +63,8 @@ bool needs_event_escape(char c) { return c <= ' ' || c > '~' || c == '"' || c ==
 
 class HttpDriver final : public Driver {
  public:
-  HttpDriver(Executor shard, HttpOptions options) : options_(std::move(options)), client_(shard, options_.client) {}
+  HttpDriver(Executor shard, HttpOptions options)
+      : options_(std::move(options)), client_(std::move(shard), options_.client) {}
 
   bool sends_batches() const override { return options_.format != Format::single; }
   std::optional<std::string> objection(const Parcel& parcel) const override {
@@ -133,7 +134,7 @@ class HttpDriver final : public Driver {
 
 std::unique_ptr<Driver> make_http_driver(Executor shard, HttpOptions options, Duration timeout) {
   options.client.timeout = timeout;
-  return std::make_unique<HttpDriver>(shard, std::move(options));
+  return std::make_unique<HttpDriver>(std::move(shard), std::move(options));
 }
 
 }  // namespace outbox::deliver

@@ -159,7 +159,8 @@ bool apply(Tables& tables, Sink& sink, const Selection& selection, std::uint64_t
 
 Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claimants) {
   const Instant now = tables.now;
-  if (now < sink.claimable_at || now < (sink.claimable_at = gate_opens(sink))) return {};
+  if (now >= sink.claimable_at) sink.claimable_at = gate_opens(sink);
+  if (now < sink.claimable_at) return {};
   tables.enrol();
   if (sink.work.counters.pending + sink.work.counters.retrying == 0) {
     sink.claimable_at = never;
