@@ -70,6 +70,17 @@ TEST(Order, LetsOtherKeysPastAHeldKeyWithALongBacklog) {
   EXPECT_EQ(publish(rig, whole_batch, 1s).delivered, line);
 }
 
+TEST(Order, HoldsWhenABatchFailsAfterPartOfItsKeyWasHandedBack) {
+  Rig rig(SinkPolicy{"cloud"});
+  rig.append({"valve1", "valve2"}, {"readings"}, "valve");
+  rig.append({"pump1", "pump2"}, {"readings"}, "pump");
+  rig.claim(one_message);
+  rig.settle(rig.claim(one_message), {Outcome::released});
+  rig.append({"pump3"}, {"readings"}, "pump");
+  rig.settle(rig.claim(whole_batch), http_500);
+  EXPECT_THAT(publish(rig, one_message, 2s).delivered, ElementsAre("pump1", "pump2", "pump3"));
+}
+
 TEST(Order, ADeadLetterBlocksItsKeyUntilItIsRequeuedOrDeleted) {
   Rig rig(SinkPolicy{"cloud"});
   const auto pump = rig.append({"pump1", "bad pump", "pump3"}, {"readings"}, "pump");

@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "store/log/message_log.hpp"
 #include "store/queue/work_table.hpp"
 
 namespace outbox::store {
@@ -30,9 +31,10 @@ class RowsByKey {
 // A healthy key costs no rows: its messages lie among the others, claims take them oldest first, and the key is
 // held, in memory, while any of them is leased. A key that is in trouble or in the way gets a chain: rows of its own,
 // which come before any of its other messages. Only a chain's first row can be ready, and only if the key is not held.
+// A chain's rows do not interleave, so their order is that of their messages.
 class Chains {
  public:
-  explicit Chains(WorkTable& work) : work_(work) {}
+  Chains(WorkTable& work, MessageLog& log) : work_(work), log_(log) {}
 
   // When the oldest lease that holds the key began.
   std::optional<Instant> held_since(Key key) const {
@@ -56,6 +58,8 @@ class Chains {
   Instant hurried_at;  // when all backoffs were last ended
 
  private:
+  void weave_in(const Work& row);
+  void insert_around(const Work& row, const Mask& others);
   Stage stage_when_free(const Progress& progress, Instant now) const {
     return is_due(progress, now) ? Stage::ready : Stage::retrying;
   }
@@ -66,6 +70,7 @@ class Chains {
   };
 
   WorkTable& work_;
+  MessageLog& log_;
   boost::unordered_flat_map<Key, Hold> holds_;
   // So that one chain does not cost every other key a query in every claim.
   boost::unordered_flat_map<Key, bool> known_to_exist_;

@@ -19,7 +19,7 @@ struct ProbeRotation {
 
 // Everything that the store keeps for one sink. Its backlog belongs to its name, and so outlives its configuration.
 struct Sink {
-  Sink(Database& database, SinkId sink_id) : id(sink_id), work(database, sink_id) {}
+  Sink(Database& database, MessageLog& log, SinkId sink_id) : id(sink_id), work(database, sink_id), chains(work, log) {}
   Sink(const Sink&) = delete;
   Sink& operator=(const Sink&) = delete;
 
@@ -37,7 +37,7 @@ struct Sink {
   bool configured = false;
 
   WorkTable work;
-  Chains chains{work};
+  Chains chains;
   Leases leases{work};
 
   SinkHealth health;

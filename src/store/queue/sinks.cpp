@@ -41,7 +41,9 @@ void Sinks::load(MessageLog& log, Instant now) {
   sinks_.clear();
   routes_.clear();
   auto rows = database_.query("SELECT * FROM sink ORDER BY id");
-  const auto add_sink = [&]() -> Sink& { return sinks_.emplace_back(database_, static_cast<SinkId>(sinks_.size())); };
+  const auto add_sink = [&]() -> Sink& {
+    return sinks_.emplace_back(database_, log, static_cast<SinkId>(sinks_.size()));
+  };
   while (std::apply([&](auto&... fields) { return rows.next(fields...); }, columns(add_sink()))) {
     restore_leases(sinks_.back(), log, now);
   }

@@ -106,6 +106,15 @@ WorkRows WorkTable::chain(Key key) {
   return {database_, SELECT_WORK BY_KEY "AND key = ? ORDER BY position", sink_, key};
 }
 
+WorkRows WorkTable::chain_in(Key key, SegmentId segment) {
+  return {database_,
+          SELECT_WORK BY_KEY "AND key = ? AND position >= ? AND position < ?",
+          sink_,
+          key,
+          position_in(segment),
+          position_in(segment + 1)};
+}
+
 std::optional<Work> WorkTable::chain_tail(Key key) {
   return WorkRows(database_, SELECT_WORK BY_KEY "AND key = ? ORDER BY position DESC", sink_, key).next();
 }

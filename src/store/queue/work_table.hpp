@@ -45,6 +45,7 @@ class WorkTable {
   WorkRows retrying(Instant tried_before = never);
   WorkRows leased();
   WorkRows chain(Key key);
+  WorkRows chain_in(Key key, SegmentId segment);
   std::optional<Work> chain_tail(Key key);
   std::optional<Work> ready_tail(Priority priority, SegmentId segment);
   // By position, from the start of `segment`.
