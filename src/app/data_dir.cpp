@@ -34,8 +34,8 @@ void DataDir::create() const {
   try {
     fs::path partial;
     for (const auto& part : fs::absolute(path_)) {
-      if (fs::exists(partial /= part) && !fs::is_directory(partial))
-        throw std::system_error(ENOTDIR, std::generic_category());
+      partial /= part;
+      if (fs::exists(partial) && !fs::is_directory(partial)) throw std::system_error(ENOTDIR, std::generic_category());
       if (fs::create_directory(partial)) sync_parent_directory(partial);
     }
     if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0) throw std::system_error(errno, std::generic_category());

@@ -21,7 +21,8 @@ class EventReader {
   explicit EventReader(const Directives& directives) : directives_(directives) { particulars_.attributes.reserve(4); }
 
   void add(std::string_view name, std::string_view value, bool is_literal) {
-    if (++count_ > attributes_max || (bytes_ += name.size() + value.size()) > attribute_bytes_max) {
+    bytes_ += name.size() + value.size();
+    if (++count_ > attributes_max || bytes_ > attribute_bytes_max) {
       refuse("it has more than 100 attributes, or more than 64 KiB of them");
     }
     if (name == "specversion") {

@@ -10,7 +10,13 @@ namespace {
 
 std::string_view advice(std::string_view text, std::size_t flaw_offset) {
   if (text.starts_with("\x1F\x8B")) return "; it looks gzipped, so send it with Content-Encoding: gzip";
-  const auto before = text.substr(0, flaw_offset);
+  const auto before = text.substr(0, flaw_offset), rest = text.substr(flaw_offset);
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity"))
+    return "; JSON has no NaN or Infinity, so use null or a string";
+  if (rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#')) return "; JSON has no comments";
+  if (rest.starts_with("```")) return "; remove the Markdown fence";
+  if (trim(before).ends_with(',') && (rest.starts_with('}') || rest.starts_with(']')))
+    return "; JSON allows no trailing comma";
   const auto gap = before.substr(before.find_last_not_of(" \t\r\n") + 1);
   if (flaw_offset == text.size() || gap.find_first_of("\r\n") == std::string_view::npos || json::scan(before))
     return "";

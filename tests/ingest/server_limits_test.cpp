@@ -14,9 +14,13 @@ class SmallServer final : http::Service {
     accepting_ = asio::co_spawn(shard_.executor(), listener_.accept_for({&server_}), asio::use_future);
   }
   ~SmallServer() override {
-    asio::post(shard_.executor(), [this] { listener_.close(); });
-    accepting_.wait();
-    asio::co_spawn(shard_.executor(), server_.stop(Timer::clock_type::now()), asio::use_future).wait();
+    try {
+      asio::post(shard_.executor(), [this] { listener_.close(); });
+      accepting_.wait();
+      asio::co_spawn(shard_.executor(), server_.stop(Timer::clock_type::now()), asio::use_future).wait();
+    } catch (...) {
+      ADD_FAILURE() << "the server cannot be stopped";
+    }
     shard_.stop();
   }
 

@@ -54,7 +54,7 @@ Process::Process(Launch launch) : pid_(spawn(launch, files_)) {}
 
 Process::~Process() {
   kill();
-  const bool crashed = WIFSIGNALED(*wait_status_) && !(killed_ && WTERMSIG(*wait_status_) == SIGKILL);
+  const bool crashed = WIFSIGNALED(*wait_status_) && (!killed_ || WTERMSIG(*wait_status_) != SIGKILL);
   const auto log = errors();
   if (crashed || log.find("Sanitizer") != std::string::npos || log.find("runtime error:") != std::string::npos) {
     ADD_FAILURE() << "outboxd ended abnormally, with wait status " << *wait_status_ << ":\n" << log;
