@@ -27,6 +27,9 @@ Arguments Arguments::of_query(const http::Request& request, std::initializer_lis
 }
 
 Arguments Arguments::of_body(const http::Request& request, std::initializer_list<std::string_view> known) {
+  request.for_each_parameter([](std::string_view name, const std::string& /*value*/) {
+    refuse_argument(name, "is in the query string, but this call takes its arguments in a JSON body");
+  });
   const auto text = trim(without_byte_order_mark(request.body));
   if (text.empty()) return {};
   if (const auto flaw = json::scan(text)) {

@@ -7,8 +7,6 @@
 namespace outbox::admin {
 namespace {
 
-constexpr std::size_t page_bytes_max = 8 * MiB;
-
 // Long jobs go to the store in steps, between which it serves everyone else.
 Task<> list(Call& call, Arguments arguments, bool dead) {
   const store::Filter filter = arguments.filter(dead);
@@ -17,14 +15,14 @@ Task<> list(Call& call, Arguments arguments, bool dead) {
   std::size_t bytes = 0;
   call.reply.begin_object().key("messages").begin_array();
   const auto step = [&](store::Engine& engine) { return engine.list(call.subject, filter, *next, wanted); };
-  while (next && wanted > 0 && bytes < page_bytes_max) {
+  while (next && wanted > 0 && bytes < store::Page::bytes_max) {
     const store::Page page = co_await call.store.run(step);
     for (const store::MessageView& message : page.messages) {
       write_standing(call.reply.begin_object().member("id", message.id), message.standings.front());
       if (!message.content.empty()) write_content(call.reply, message.content, 0);
       call.reply.end_object();
-      bytes += message.content.bytes.size();
     }
+    bytes += page.bytes;
     wanted -= page.messages.size();
     next = page.next;
   }

@@ -75,6 +75,7 @@ struct Results {
 Task<> claim(Call& call) {
   const SinkPolicy& sink = pull_sink(call);
   const auto arguments = Arguments::of_body(call.request, {"max", "wait", "worker"});
+  const auto worker = arguments.text("worker");
   store::Claim wanted;
   wanted.max_messages = std::min<std::size_t>(arguments.count("max", 100, 1, INT32_MAX), sink.batch.max_messages);
   wanted.max_bytes = sink.batch.max_size;
@@ -86,8 +87,7 @@ Task<> claim(Call& call) {
   if (job.refusal) throw Refusal(*job.refusal);
 
   const Batch& batch = job.batch;
-  log::at(log::Level::debug, "sink {}: worker '{}' claimed {} message(s)", sink.name, arguments.text("worker"),
-          batch.tickets.size());
+  log::at(log::Level::debug, "sink {}: worker '{}' claimed {} message(s)", sink.name, worker, batch.tickets.size());
   const auto token = std::to_string(batch.lease_token);
   const auto until = format_time(batch.lease_until);
   call.reply.begin_object().key("messages").begin_array();

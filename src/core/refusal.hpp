@@ -53,6 +53,7 @@ struct Refusal : std::runtime_error {
   Code code;
   std::optional<std::size_t> line;   // in JSON Lines, from 1
   std::optional<std::size_t> index;  // in an array, from 0
+  std::string_view allowed_method;
 };
 
 }  // namespace outbox

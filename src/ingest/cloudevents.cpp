@@ -10,8 +10,9 @@
 namespace outbox::ingest {
 namespace {
 
-constexpr std::size_t attributes_max = 100;
-constexpr std::size_t attribute_bytes_max = 64 * KiB;
+// More than headers can give a message, so that any can be relayed with the attributes that relaying adds.
+constexpr std::size_t attributes_max = 128;
+constexpr std::size_t attribute_bytes_max = 72 * KiB;
 
 [[noreturn]] void refuse(const std::string& why) { throw Refusal(Code::invalid_event, "invalid CloudEvent: " + why); }
 
@@ -23,7 +24,7 @@ class EventReader {
   void add(std::string_view name, std::string_view value, bool is_literal) {
     bytes_ += name.size() + value.size();
     if (++count_ > attributes_max || bytes_ > attribute_bytes_max) {
-      refuse("it has more than 100 attributes, or more than 64 KiB of them");
+      refuse("it has more than 128 attributes, or more than 72 KiB of them");
     }
     if (name == "specversion") {
       version_ = value;
@@ -67,7 +68,8 @@ class EventReader {
  private:
   void keep(std::string_view name, std::string_view value, bool is_literal) {
     // The name will become part of a header.
-    if (!is_name(name)) refuse(fmt::format("'{}' is not an attribute name", printable(name, 60)));
+    if (!is_name(name) || name == "data" || name == "data_base64")
+      refuse(fmt::format("'{}' is not an attribute name", printable(name, 60)));
     auto& kept = particulars_.attributes;
     if (std::ranges::count(kept, name, &Attribute::name) != 0) refuse(fmt::format("{} comes twice", name));
     kept.push_back({is_literal ? Attribute::Kind::event_literal : Attribute::Kind::event_text, std::string(name),

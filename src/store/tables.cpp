@@ -105,7 +105,10 @@ Instant Tables::next_history_expiry() const { return std::min(history_.next_expi
 void Tables::expire_some_history() {
   if (open_segment_expiry() <= now) seal_open_segment();
   for (int i = 0; i < segments_removed_per_step && history_.next_expiry() <= now; ++i) {
-    log.remove(history_.take_oldest());
+    const SegmentId segment = history_.take_oldest();
+    log.remove(segment);
+    database.run("DELETE FROM deleted WHERE position >= ? AND position < ?", position_in(segment),
+                 position_in(segment + 1));
   }
 }
 

@@ -74,7 +74,10 @@ struct Filter {
 
 // One bounded step through a sink's messages. `next` is where the following step starts, if there is more.
 struct Page {
+  static constexpr std::size_t bytes_max = 8 * MiB;
+
   std::vector<MessageView> messages;
+  std::size_t bytes = 0;  // of payloads, keys and attributes
   std::optional<Position> next;
 };
 

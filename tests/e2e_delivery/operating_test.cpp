@@ -60,6 +60,8 @@ TEST_F(DeadLetters, AreDeletedOnlyByExactId) {
   const auto body = fmt::format(R"({{"ids":["{}"]}})", alert);
   EXPECT_EQ(change("delete", body)["deleted"].integer(), 1);
   EXPECT_THAT(change("delete", body)["missing"].texts(), ElementsAre(alert));
+  EXPECT_EQ(agent.message(alert)["code"].text(), "not_found");
+  EXPECT_EQ(change("requeue?class=expired", R"({"all":true})")["code"].text(), "invalid_request");
   EXPECT_EQ(dead_letters(agent).texts("id"), readings);
 }
 

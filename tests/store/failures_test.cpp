@@ -110,11 +110,11 @@ TEST_P(Poison, AtTheHeadOfTheBacklogStarvesNothing) {
   EXPECT_EQ(rig.status().counters.backlog(), 7U);
 }
 
-// Such a run looks like an outage, so only probes get through it: one message in two cooldowns.
+// Such a run looks like an outage, so it opens the circuit again after every few messages.
 TEST_P(Poison, InALongRunIsPassedInTheEnd) {
   rig.append(numbered("bad", 100));
   rig.append(numbered("good", 500));
-  EXPECT_EQ(publish_for(20min).delivered.size(), 500U);
+  EXPECT_EQ(publish_for(std::get<0>(GetParam()) == 500 ? 5min : 20min).delivered.size(), 500U);
 }
 
 TEST_P(Poison, ThatFillsAnUrgentTopicStarvesNoOtherTopic) {
@@ -175,8 +175,9 @@ TEST(Splitting, StartsAtTheSecondFailure) {
 
 TEST(TimeOuts, ShrinkBatchesAndConcurrencyUntilSomethingPasses) {
   Rig rig(SinkPolicy{"cloud"});
-  rig.append(Payloads(2000, std::string(100, 'x')));
-  rig.settle(rig.claim(whole_batch), {.outcome = Outcome::failed, .timed_out = true});
+  rig.append(Payloads(5000, std::string(100, 'x')));
+  const Batch first = rig.claim(whole_batch), second = rig.claim(whole_batch);
+  for (const Batch* batch : {&first, &second}) rig.settle(*batch, {.outcome = Outcome::failed, .timed_out = true});
   const Batch smaller = rig.claim(whole_batch);
   EXPECT_EQ(smaller.messages.size(), 250U);
   EXPECT_TRUE(rig.claim(whole_batch).messages.empty());
@@ -202,6 +203,25 @@ TEST(Limits, MaxAgeExpiresDuringAnOutageAndStartsAfreshAtARequeue) {
   EXPECT_THAT(dead_letters(rig), ElementsAre("old expired 0"));
   rig.run([&](Engine& engine) { engine.requeue("cloud", ids); });
   EXPECT_THAT(publish(rig, one_message, 6s).delivered, ElementsAre("old", "young"));
+}
+
+TEST(TimeOuts, OfMessagesThatAlwaysHangHoldUpNoOther) {
+  Rig rig(SinkPolicy{"cloud"});
+  rig.append({"bad1", "bad2"});
+  const Batch first = rig.claim(one_message), second = rig.claim(one_message);
+  for (const Batch* batch : {&first, &second}) rig.settle(*batch, {.outcome = Outcome::failed, .timed_out = true});
+  rig.advance(2s);
+  EXPECT_THAT(payloads_of(rig.claim(one_message)), ElementsAre("bad1"));
+  rig.append({"good"});
+  EXPECT_THAT(payloads_of(rig.claim(one_message)), ElementsAre("good"));
+}
+
+TEST(Limits, OfBatchesAndPagesCountAttributes) {
+  Rig rig(SinkPolicy{"cloud"});
+  rig.append(Payloads(1000, "1"),
+             {.topic = "t", .attributes = {{Attribute::Kind::meta, "x", std::string(32 * KiB - 2, 'y')}}});
+  EXPECT_EQ(rig.run([](Engine& store) { return store.list("cloud", {}, 0, 1000); }).messages.size(), 256U);
+  EXPECT_EQ(rig.claim({.max_messages = 1000, .max_bytes = 1 * MiB}).messages.size(), 32U);
 }
 
 TEST(Health, SurvivesARestart) {

@@ -14,7 +14,9 @@ void Pace::record_claim(const SinkPolicy& policy, std::size_t messages, std::siz
 }
 
 void Pace::record_timeout(std::size_t batch_bytes, std::size_t batches_in_flight) {
-  window_batches_ = std::max<std::size_t>(1, std::min(window_batches_, batches_in_flight) / 2);
+  // A batch that had the link to itself says nothing about sharing it.
+  if (batches_in_flight > 1)
+    window_batches_ = std::max<std::size_t>(1, std::min(window_batches_, batches_in_flight) / 2);
   window_bytes_ = std::clamp<std::size_t>(batch_bytes / 4, 1, window_bytes_);
 }
 
@@ -22,7 +24,8 @@ void Pace::record_delivery(const SinkPolicy& policy, std::size_t batch_bytes, Du
   if (took > policy.timeout / 4) return;
   window_batches_ = window_batches_ >= policy.concurrency ? unlimited : window_batches_ + 1;
   // Three times, so that a batch of one message can grow to two of uneven size.
-  window_bytes_ = std::max(window_bytes_, 3 * batch_bytes);
+  if (window_bytes_ < policy.batch.max_size)
+    window_bytes_ = std::max(window_bytes_ + window_bytes_ / 8 + 1, 3 * batch_bytes);
 }
 
 }  // namespace outbox

@@ -24,7 +24,9 @@ void Request::clear() {
 
 void Request::require_method(std::string_view allowed) const {
   if (method == allowed || (method == "HEAD" && allowed == "GET")) return;
-  throw Refusal(Code::method_not_allowed, fmt::format("this path takes {}, not {}", allowed, printable(method, 20)));
+  Refusal refusal(Code::method_not_allowed, fmt::format("this path takes {}, not {}", allowed, printable(method, 20)));
+  refusal.allowed_method = allowed;
+  throw Refusal(refusal);
 }
 
 void Request::refuse_if_from_web_page() const {

@@ -28,7 +28,7 @@ class Request {
     }
   }
 
-  // HEAD passes for GET.
+  // HEAD passes for GET. `allowed` must be a literal.
   void require_method(std::string_view allowed) const;
   // A browser adds Origin, and would otherwise let any page reach an agent on loopback.
   void refuse_if_from_web_page() const;

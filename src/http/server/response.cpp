@@ -20,6 +20,7 @@ void Response::refuse(const Refusal& refusal) {
   status = refusal.info().status;
   if (status == 503) extra_headers = "Retry-After: 1\r\n";
   if (status == 401) extra_headers = "WWW-Authenticate: Bearer\r\n";
+  if (status == 405) extra_headers = fmt::format("Allow: {}\r\n", refusal.allowed_method);
   json::Writer json(body);
   json.begin_object().member("error", refusal.what()).member("code", refusal.info().name);
   if (refusal.line) json.member("line", *refusal.line);

@@ -3,12 +3,12 @@
 namespace outbox::store {
 
 void Segment::index_new_messages() {
-  for (std::size_t i = topic_bits_.size(); i < messages.envelopes.size(); ++i) {
+  for (std::size_t i = envelope_facts_.size(); i < messages.envelopes.size(); ++i) {
     const Envelope& envelope = messages.envelopes[i];
-    topic_bits_.push_back(topic_bit(envelope.topic));
-    attribute_bytes_ += envelope.content_type.size();
-    for (const auto& attribute : envelope.attributes)
-      attribute_bytes_ += attribute.name.size() + attribute.value.size();
+    std::size_t bytes = 0;
+    for (const auto& attribute : envelope.attributes) bytes += attribute.name.size() + attribute.value.size();
+    envelope_facts_.push_back({topic_bit(envelope.topic), bytes});
+    attribute_bytes_ += bytes + envelope.content_type.size();
   }
   for (std::size_t i = keys_.size(); i < messages.size(); ++i) {
     keys_.push_back(key_of(messages.envelope(i).topic, messages.ordering_key(i)));

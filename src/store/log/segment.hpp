@@ -51,10 +51,16 @@ class Segment {
     if (corrupt) return {.position = position_in(id, index)};
     const Record& record = messages.records[index];
     const Envelope& envelope = messages.envelopes[record.envelope];
-    return {position_in(id, index), record.payload.size,          envelope.max_attempts, envelope.max_age,
-            keys_[index],           topic_bits_[record.envelope], record.received};
+    return {position_in(id, index), record.payload.size, envelope.max_attempts,
+            envelope.max_age,       keys_[index],        envelope_facts_[record.envelope].topic_bit,
+            record.received};
   }
   Key key(std::size_t index) const { return keys_[index]; }
+  // What a copy of the message takes: its payload, key and attributes.
+  std::size_t weight(std::size_t index) const {
+    const Record& record = messages.records[index];
+    return record.payload.size + record.ordering_key.size + envelope_facts_[record.envelope].attribute_bytes;
+  }
   MessageId message_id(std::size_t index) const { return {nonce, position_in(id, index)}; }
 
   // Payloads, keys and attributes.
@@ -67,8 +73,13 @@ class Segment {
   Messages messages;
 
  private:
+  struct EnvelopeFacts {
+    std::uint64_t topic_bit;
+    std::size_t attribute_bytes;
+  };
+
   std::vector<Key> keys_;
-  std::vector<std::uint64_t> topic_bits_;
+  std::vector<EnvelopeFacts> envelope_facts_;
   std::size_t attribute_bytes_ = 0;
 };
 

@@ -9,9 +9,14 @@ namespace {
 constexpr std::size_t rows_woken_per_claim = 1024;
 constexpr Priority most_urgent_lingering = 21;
 
+bool window_is_full(const Sink& sink) {
+  return !sink.health.circuit_open && sink.leases.size() >= sink.pace.batches_in_flight_max();
+}
+
 // When the sink may next be handed a batch; `never` until a settlement or an operator changes something.
 Instant gate_opens(const Sink& sink) {
-  const bool too_many_batches = !sink.health.circuit_open && sink.leases.size() >= sink.pace.batches_in_flight_max();
+  // Messages that hang on every attempt could fill a shrunken window, so untried ones may go beside them.
+  const bool too_many_batches = window_is_full(sink) && !sink.leases.are_all_retries();
   const bool too_many_messages = sink.policy.is_pull() && sink.work.counters.leased >= sink.policy.max_leased;
   if (too_many_batches || too_many_messages) return never;
   return std::max(sink.health.next_attempt(), sink.pace.next_batch());
@@ -59,9 +64,16 @@ Selection select_other(Tables& tables, Sink& sink, Claim limits) {
   };
   if (Selection found(tables, sink, limits, {.topics = ~rotation.topics_tried}); finds_any(found)) return found;
   rotation.topics_tried = 0;
-  for (const Instant since : {Instant{}, rotation.round_started}) {
-    if (Selection found(tables, sink, limits, {.not_tried_after = since}); finds_any(found)) return found;
+  // Bad messages come in runs, so after a failure take the last untried message in sight, or any. Those that find
+  // the sink unavailable must each be tried before they step aside, which goes fastest in order.
+  const auto untried = Selection(tables, sink, limits, {.not_tried_after = {}}, SIZE_MAX).passed_over;
+  if (untried > 0) {
+    const auto place =
+        rotation.jumps ? static_cast<std::size_t>(2 * tables.draw_jitter() * static_cast<double>(untried)) : 0;
+    return {tables, sink, limits, {.not_tried_after = {}}, std::min(place, untried - 1)};
   }
+  if (Selection found(tables, sink, limits, {.not_tried_after = rotation.round_started}); finds_any(found))
+    return found;
   rotation.round_started = tables.now - Duration(1);
   return {tables, sink, limits, {}};
 }
@@ -172,13 +184,13 @@ Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claima
 
   ProbeRotation& rotation = sink.rotation;
   const bool is_probing = sink.health.is_failing(sink.policy);
-  const bool rotates = is_probing && rotation.wanted && !rotation.head_is_next;
+  const bool rotates = is_probing && !window_is_full(sink) && rotation.wanted && !rotation.head_is_next;
   if (!is_probing) rotation = {};
   const Claim limits = limits_for(sink, request, claimants);
   const auto held_back = is_probing ? 0 : sink.failing_topics.held_back(now);
   if (held_back != 0) sink.claimable_at = std::min(sink.claimable_at, sink.failing_topics.held_until());
-  const Selection selection =
-      rotates ? select_other(tables, sink, limits) : Selection(tables, sink, limits, {.topics = ~held_back});
+  const ReadyFilter filter{.topics = ~held_back, .not_tried_after = window_is_full(sink) ? Instant{} : never};
+  const Selection selection = rotates ? select_other(tables, sink, limits) : Selection(tables, sink, limits, filter);
   if (const Instant end = linger_end(sink, limits, selection); now < end) {
     sink.claimable_at = std::min(sink.claimable_at, end);
     return {};

@@ -83,10 +83,17 @@ Change delete_dead(Tables& tables, Sink& sink, std::span<const MessageId> ids) {
   change.missing = for_each_named(tables, sink, ids, [&](const Segment& segment, const Match& match) {
     take_out(sink, segment, match);
     if (match.row.progress.key != 0) sink.chains.mend(match.row.progress.key, tables.now);
+    match.messages.for_each([&](std::size_t index) {
+      tables.database.run("INSERT INTO deleted VALUES(?, ?)", position_in(segment.id, index), sink.id);
+    });
     tables.note_settled(segment.id);
     change.changed += match.messages.size();
   });
   return change;
+}
+
+bool was_deleted(Tables& tables, const Sink& sink, Position position) {
+  return tables.database.number("SELECT 1 FROM deleted WHERE position = ? AND sink = ?", position, sink.id) != 0;
 }
 
 void unblock_keys(Tables& tables, Sink& sink) {

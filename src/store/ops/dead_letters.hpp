@@ -14,6 +14,8 @@ void bury(Tables& tables, Sink& sink, Work row, std::string_view dead_class);
 Change requeue(Tables& tables, Sink& sink, std::span<const MessageId> ids);
 Change requeue(Tables& tables, Sink& sink, const Filter& filter, Position start);
 Change delete_dead(Tables& tables, Sink& sink, std::span<const MessageId> ids);
+// Tells a deleted message from a delivered one, for as long as its segment is kept.
+bool was_deleted(Tables& tables, const Sink& sink, Position position);
 
 // For a sink whose `ordered_on_dead` has become "skip".
 void unblock_keys(Tables& tables, Sink& sink);

@@ -1,6 +1,7 @@
 #include "store/ops/inspect.hpp"
 
 #include "core/refusal.hpp"
+#include "store/ops/dead_letters.hpp"
 #include "store/ops/walk.hpp"
 
 namespace outbox::store {
@@ -89,13 +90,15 @@ MessageView look_up(Tables& tables, const MessageId& id) {
     for (Sink& sink : tables.sinks) {
       if (const auto row = row_holding(sink, id.position)) {
         view.standings.push_back(standing_of(tables, sink, row->progress, segment->facts(index)));
-      } else if (!segment->corrupt && std::ranges::count(view.content.envelope(0).sinks, sink.id) != 0) {
+      } else if (!segment->corrupt && std::ranges::count(view.content.envelope(0).sinks, sink.id) != 0 &&
+                 !was_deleted(tables, sink, id.position)) {
         view.standings.push_back({sink.policy.name, State::delivered});
       }
     }
     if (!view.standings.empty()) return view;
   }
-  throw Refusal(Code::not_found, "no stored message has this id; delivered messages are removed after keep_delivered");
+  throw Refusal(Code::not_found,
+                "no stored message has this id; it may have been deleted, or delivered longer ago than keep_delivered");
 }
 
 Page list(Tables& tables, Sink& sink, const Filter& filter, Position start, std::size_t limit) {
@@ -107,7 +110,8 @@ Page list(Tables& tables, Sink& sink, const Filter& filter, Position start, std:
     }
     for (std::size_t index = 0; index < progress_of.size(); ++index) {
       if (!progress_of[index]) continue;
-      if (page.messages.size() == limit) return index;
+      if (page.messages.size() == limit || page.bytes >= Page::bytes_max) return index;
+      if (!segment.corrupt) page.bytes += segment.weight(index);
       page.messages.push_back(view_of(segment, index));
       page.messages.back().standings = {standing_of(tables, sink, *progress_of[index], segment.facts(index))};
     }

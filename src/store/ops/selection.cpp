@@ -12,8 +12,9 @@ constexpr std::size_t keys_parked_when_stalled = 256;
 
 }  // namespace
 
-Selection::Selection(Tables& tables, Sink& sink, const Claim& limits, const ReadyFilter& filter)
-    : tables_(tables), sink_(sink), limits_(limits), filter_(filter) {
+Selection::Selection(Tables& tables, Sink& sink, const Claim& limits, const ReadyFilter& filter,
+                     std::size_t to_pass_over)
+    : tables_(tables), sink_(sink), limits_(limits), filter_(filter), to_pass_over_(to_pass_over) {
   scan_ready_rows();
   if (is_cut_short) park_obstructions();
   if (limits.several_per_key) follow_chains();
@@ -129,7 +130,13 @@ void Selection::consider(std::uint32_t source_number, std::size_t index) {
   const bool will_block_key = expired && sink_.policy.dead_blocks_key;
   if (will_block_key && key.any_taken) key.plan = Plan::skip;
   const bool in_chain = progress.key != 0;
-  if (key.plan != (in_chain ? Plan::take_from_chain : Plan::take)) {
+  const Plan taking = in_chain ? Plan::take_from_chain : Plan::take;
+  if (key.plan == taking && !expired && passed_over < to_pass_over_) {
+    ++passed_over;
+    if (message.key == 0) return;
+    key.plan = Plan::skip;
+  }
+  if (key.plan != taking) {
     if (in_chain) return;
     if (key.plan == Plan::park) return source.parked.add(index);
     if (!std::exchange(key.any_skipped, true)) ++skipped_keys_;
@@ -140,11 +147,12 @@ void Selection::consider(std::uint32_t source_number, std::size_t index) {
     if (will_block_key) key.plan = Plan::park;
     return source.expired.add(index);
   }
-  is_full = !fits(progress, message.size);
+  const auto size = source.segment->weight(index);
+  is_full = !fits(progress, size);
   if (is_full) return;
   source.taken.add(index);
   picks.push_back({source_number, static_cast<std::uint32_t>(index)});
-  bytes += message.size;
+  bytes += size;
   key.any_taken = true;
   if (!limits_.several_per_key) key.plan = Plan::skip;
   is_full = picks.size() == limits_.max_messages;

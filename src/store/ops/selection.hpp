@@ -25,11 +25,13 @@ class Selection {
     std::uint32_t index;
   };
 
-  Selection(Tables& tables, Sink& sink, const Claim& limits, const ReadyFilter& filter);
+  // It leaves the first `to_pass_over` messages that it could take.
+  Selection(Tables& tables, Sink& sink, const Claim& limits, const ReadyFilter& filter, std::size_t to_pass_over = 0);
 
   std::vector<Source> sources;
   std::vector<Pick> picks;  // in sending order
-  std::size_t bytes = 0;
+  std::size_t bytes = 0;    // with keys and attributes
+  std::size_t passed_over = 0;
   bool is_full = false;       // the next message did not fit
   bool is_cut_short = false;  // there are ready rows that were not looked at
 
@@ -57,6 +59,7 @@ class Selection {
   Sink& sink_;
   Claim limits_;
   ReadyFilter filter_;
+  std::size_t to_pass_over_;
   std::uint32_t batch_limit_ = 0;
   boost::unordered_flat_map<Key, KeyPlan> keys_;
   std::size_t skipped_keys_ = 0;

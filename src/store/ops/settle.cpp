@@ -71,7 +71,8 @@ class Settler {
     health.record_failure(sink_.policy, verdict_, counts, tables_.now, jitter_);
     health.last_failure = tables_.wall;
     health.last_error = verdict_.account();
-    if (verdict_.timed_out) sink_.pace.record_timeout(bytes_, batches_in_flight_);
+    if (verdict_.timed_out && !only_suspects) sink_.pace.record_timeout(bytes_, batches_in_flight_);
+    sink_.rotation.jumps = verdict_.outcome == Outcome::failed;
     sink_.rotation.wanted = !verdict_.sink_wide && (health.circuit_open || verdict_.outcome == Outcome::unavailable);
 
     const std::string_view cause =

@@ -15,6 +15,12 @@ Instant Leases::oldest_start() const {
   return oldest;
 }
 
+bool Leases::are_all_retries() const {
+  const auto is_retry = [](const LeasedRow& leased) { return leased.row.progress.tried_at != Instant{}; };
+  return std::ranges::all_of(leases_,
+                             [&](const auto& lease) { return std::ranges::all_of(lease.second.rows, is_retry); });
+}
+
 void Leases::grant(LeasedRow leased, Instant now) {
   work_.insert(leased.row);
   restore(std::move(leased), now);

@@ -38,6 +38,8 @@ class Leases {
   std::size_t size() const { return leases_.size(); }
   Lease* find(std::uint64_t token);
   Instant oldest_start() const;
+  // Whether every leased message has failed before.
+  bool are_all_retries() const;
 
   // Writes the row and adds it to the lease that its token names.
   void grant(LeasedRow leased, Instant now);

@@ -12,6 +12,7 @@ namespace outbox::store {
 // Which message the next probe tries.
 struct ProbeRotation {
   bool wanted = false;  // the last failure could have been its messages' doing
+  bool jumps = false;   // and it was `failed`, not `unavailable`
   bool head_is_next = true;
   std::uint64_t topics_tried = 0;
   Instant round_started;

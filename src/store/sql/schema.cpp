@@ -27,6 +27,7 @@ CREATE TABLE sink(id INTEGER PRIMARY KEY, name, pending, leased, retrying, dead,
                   backoff_rounds, backoff_until, retry_after_until, last_pass_started, last_success, last_failure,
                   last_error);
 
+CREATE TABLE deleted(position, sink, PRIMARY KEY(position, sink)) WITHOUT ROWID;
 CREATE TABLE history(settled_at, segment, PRIMARY KEY(settled_at, segment)) WITHOUT ROWID;
 
 CREATE TABLE dedupe(serial INTEGER PRIMARY KEY, at, nonce, entries);
