@@ -28,7 +28,7 @@ std::unique_ptr<store::StoreThread> open_store(const Config& config, const Clock
 }
 
 // From outside the shards: runs `task` on one and waits.
-void run_and_wait(Executor shard, Task<> task) {
+void run_and_wait(const Executor& shard, Task<> task) {
   const auto done = std::make_shared<std::promise<void>>();
   asio::co_spawn(shard, std::move(task), [done](const std::exception_ptr& escaped) {
     if (escaped) std::rethrow_exception(escaped);
@@ -155,6 +155,7 @@ class Agent::Parts {
 
 Agent::Agent(Config config, const Clock& clock) : parts_(std::make_unique<Parts>(std::move(config), clock)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): if the threads cannot be stopped, the process must end.
 Agent::~Agent() { parts_->stop(grace); }
 
 const http::Address& Agent::ingest_address() const { return parts_->ingest_listener->address(); }

@@ -131,8 +131,8 @@ std::optional<Pointer> Pointer::parse(std::string_view text) {
       pointer.steps_.emplace_back();
     } else if (text[i] != '~') {
       pointer.steps_.back() += text[i];
-    } else if (++i < text.size() && (text[i] == '0' || text[i] == '1')) {
-      pointer.steps_.back() += text[i] == '0' ? '~' : '/';
+    } else if (text.substr(i).starts_with("~0") || text.substr(i).starts_with("~1")) {
+      pointer.steps_.back() += text[++i] == '0' ? '~' : '/';
     } else {
       return std::nullopt;
     }
