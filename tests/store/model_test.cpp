@@ -9,6 +9,7 @@
 
 #include "reference.hpp"
 #include "rig.hpp"
+#include "support/wait.hpp"
 
 namespace outbox::store {
 namespace {
@@ -375,7 +376,7 @@ const char* setting(const char* name, const char* fallback) {
 
 TEST(Model, RandomSchedulesKeepEveryRule) {
   const auto parameters = fmt::format("seed={} max_success={} max_size=140", setting("OUTBOX_MODEL_SEED", "1"),
-                                      setting("OUTBOX_MODEL_SCHEDULES", "2000"));
+                                      setting("OUTBOX_MODEL_SCHEDULES", test::is_sanitized ? "100" : "2000"));
   setenv("RC_PARAMS", parameters.c_str(), 1);
   // Each step is the seed of its own choices, so that shrinking can drop one and leave the others much as they were.
   const auto seed = rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));

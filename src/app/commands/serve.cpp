@@ -1,7 +1,7 @@
 #include "app/commands/serve.hpp"
 
 #include <csignal>
-#include <thread>
+#include <future>
 
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -14,7 +14,7 @@ namespace outbox::app {
 namespace {
 
 // Short of the ten seconds after which service managers tend to kill.
-constexpr timespec shutdown_time_max{9, 500'000'000};
+constexpr Duration shutdown_time_max = 9500ms;
 
 std::string describe(const deliver::SinkOptions& sink) {
   const auto destination = sink.destination ? sink.destination->describe() : "messages wait for workers to claim them";
@@ -55,13 +55,16 @@ void serve(const Overrides& overrides) {
   }
 
   log::info("stopping: finishing what is in flight");
-  // All that was acknowledged is on disk, so a hung filesystem or an impatient operator need not be waited for.
-  std::thread([signals] {
-    sigtimedwait(&signals, nullptr, &shutdown_time_max);
+  const auto deadline = system_clock().monotonic() + shutdown_time_max;
+  const auto stopped = std::async(std::launch::async, [&] { agent.reset(); });
+  while (stopped.wait_for(50ms) != std::future_status::ready) {
+    const timespec no_wait{};
+    const int number = sigtimedwait(&signals, nullptr, &no_wait);
+    if (number != SIGTERM && number != SIGINT && system_clock().monotonic() < deadline) continue;
+    // All that was acknowledged is on disk, so a hung filesystem or an impatient operator need not be waited for.
     log::warning("stopping now; what was in flight will be sent again");
     std::_Exit(0);
-  }).detach();
-  agent.reset();
+  }
   log::info("stopped");
 }
 
