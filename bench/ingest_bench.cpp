@@ -64,6 +64,7 @@ void encode(benchmark::State& state, deliver::Format format) {
   Batch batch{.messages = full_segment().messages};
   batch.tickets.resize(batch.messages.size());
   std::vector<deliver::Parcel> parcels;
+  parcels.reserve(batch.messages.size());
   for (std::size_t i = 0; i < batch.messages.size(); ++i) parcels.emplace_back(batch, i);
   while (state.KeepRunningBatch(store::segment_messages_max))
     benchmark::DoNotOptimize(deliver::encode_lines(format, parcels));

@@ -46,7 +46,8 @@ std::size_t RequestReader::read_head(std::string_view input) {
   if (!got_some() && input[blank] == '\x16')
     throw Refusal(Code::invalid_request, "this listener speaks plain HTTP, not TLS");
   const auto used = feed(input.substr(blank));
-  if ((head_bytes_ += used) > head_size_max) refuse_large_head();
+  head_bytes_ += used;
+  if (head_bytes_ > head_size_max) refuse_large_head();
   return blank + used;
 }
 
