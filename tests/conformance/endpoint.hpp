@@ -23,6 +23,8 @@ class Endpoint {
 
   // The keys of the sink's table that belong to its type, `type` included, each on a line.
   virtual std::string sink_toml() const = 0;
+  // "NAME=value", for every run of the agent.
+  virtual std::vector<std::string> environment() const { return {}; }
   virtual void set(Condition condition) = 0;
   // False for a condition that makes no sense here; its test is then skipped.
   virtual bool can_be(Condition /*condition*/) const { return true; }

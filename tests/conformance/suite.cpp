@@ -26,7 +26,8 @@ class Story {
       timeout = "{}"
       retry = {{ initial = "20ms", max = "200ms" }}
       breaker = {{ cooldown = "50ms" }})",
-                              endpoint->sink_toml(), timeout));
+                              endpoint->sink_toml(), timeout),
+                  Launch{.environment = endpoint->environment()});
   }
 
   void post(int count, const std::string& key = "") {
@@ -157,7 +158,9 @@ TEST_P(Conformance, KeepsEachKeysOrderThroughAnOutageAndAKill) {
 
 TEST_P(Conformance, TheProbeTellsWhetherTheDestinationIsThere) {
   Story story(GetParam(), Condition::well, "1s");
-  const auto probe = [&] { return run_outboxd({{"check", "--probe", "--config", story.agent->config_file}}); };
+  const auto probe = [&] {
+    return run_outboxd({{"check", "--probe", "--config", story.agent->config_file}, "", story.endpoint->environment()});
+  };
   EXPECT_EQ(probe().exit_code, 0);
   EXPECT_THAT(story.endpoint->payloads(), testing::IsEmpty());
   story.endpoint->set(Condition::down);

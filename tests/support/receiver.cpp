@@ -53,8 +53,14 @@ Owned<SSL_CTX> make_self_signed_context(const std::string& certificate_file) {
 
 class Receiver::Server {
  public:
-  Server(Script first_script, ReceiverOptions given) : options(given), script(std::move(first_script)) {
+  Server(Script first_script, ReceiverOptions given) : options(std::move(given)), script(std::move(first_script)) {
     if (options.tls) tls_ = make_self_signed_context(files / "certificate.pem");
+    if (!options.client_ca.empty()) {
+      SSL_CTX_load_verify_file(tls_.get(), options.client_ca.c_str());
+      SSL_CTX_set_verify(tls_.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+      // Without one, OpenSSL fails the handshake of a client that resumes a session.
+      SSL_CTX_set_session_id_context(tls_.get(), reinterpret_cast<const unsigned char*>("test"), 4);
+    }
   }
 
   void come_up() {
@@ -141,8 +147,8 @@ class Receiver::Server {
 };
 
 Receiver::Receiver(Script script, ReceiverOptions options)
-    : server_(std::make_unique<Server>(std::move(script), options)) {
-  if (!options.starts_down) come_up();
+    : server_(std::make_unique<Server>(std::move(script), std::move(options))) {
+  if (!server_->options.starts_down) come_up();
 }
 
 Receiver::~Receiver() { go_down(); }

@@ -32,6 +32,7 @@ struct ReceiverOptions {
   // If set, a slow link: it reads this much, through a receive buffer of that size, after each `read_pause`.
   std::size_t read_size = 0;
   std::chrono::microseconds read_pause{};
+  std::string client_ca;  // if set, a PEM file, and clients need a certificate that it vouches for
 };
 
 // An HTTP server on loopback, with a thread for each connection. It keeps its port while it is down.
