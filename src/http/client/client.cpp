@@ -22,6 +22,34 @@ Value info(CURL* handle, CURLINFO what) {
   return value;
 }
 
+// Under TLS 1.3 the handshake ends before the server has judged our certificate, so its refusal comes in place of a
+// reply. libcurl tells of it only in OpenSSL's words.
+bool is_refused_certificate(std::string_view error) {
+  const auto alert = error.find(" alert ");
+  if (alert == std::string_view::npos) return false;
+  return std::ranges::any_of(std::array{"certificate", "unknown ca", "access denied", "decrypt error"},
+                             [&](const char* cause) { return error.find(cause, alert) != std::string_view::npos; });
+}
+
+// Empty parts unless it is well formed.
+class Url {
+ public:
+  explicit Url(const std::string& text) {
+    is_valid_ = curl_url_set(parsed_.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
+  }
+
+  std::string part(CURLUPart which) const {
+    char* text = nullptr;
+    if (is_valid_) curl_url_get(parsed_.get(), which, &text, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+    return text ? text : "";
+  }
+
+ private:
+  std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed_{curl_url(), curl_url_cleanup};
+  bool is_valid_;
+};
+
 // A libcurl handle, set up once and used for one call after another.
 class Transfer {
  public:
@@ -42,6 +70,12 @@ class Transfer {
       set(CURLOPT_CAINFO, options.ca_file.c_str());
       set(CURLOPT_CAPATH, nullptr);
     }
+    if (!options.cert_file.empty()) {
+      set(CURLOPT_SSLCERT, options.cert_file.c_str());
+      set(CURLOPT_SSLKEY, options.key_file.c_str());
+      // Otherwise OpenSSL asks the terminal for an encrypted key's password.
+      set(CURLOPT_KEYPASSWD, "");
+    }
     if (options.proxy) set(CURLOPT_PROXY, options.proxy->c_str());
   }
   Transfer(const Transfer&) = delete;
@@ -50,7 +84,8 @@ class Transfer {
 
   static Transfer* of(CURL* handle) { return info<Transfer*>(handle, CURLINFO_PRIVATE); }
 
-  void prepare(const Call& call) {
+  void prepare(const Call& call, bool without_request) {
+    if (connects_only != without_request) set(CURLOPT_CONNECT_ONLY, (connects_only = without_request) ? 1L : 0L);
     if (url_ != call.url) set(CURLOPT_URL, (url_ = call.url).c_str());
     // libcurl only reads the list, so it can point into the call. "Expect:" saves large bodies a round trip.
     headers_.assign(call.headers.size() + 1, {const_cast<char*>("Expect:"), nullptr});
@@ -86,21 +121,39 @@ class Transfer {
     reply.retry_after =
         std::chrono::seconds(std::clamp<curl_off_t>(info<curl_off_t>(handle, CURLINFO_RETRY_AFTER), 0, INT32_MAX));
     // Once the receiver has given its status, trouble with the rest of its reply changes nothing.
-    if (reply.status >= 200) return;
+    if (reply.status >= 200 || (connects_only && result == CURLE_OK)) return;
     const bool timed_out = result == CURLE_OPERATION_TIMEDOUT;
     // libcurl may have connected, found the connection dead, and failed to make another.
-    const bool sent = connected_ && result != CURLE_COULDNT_CONNECT && result != CURLE_COULDNT_RESOLVE_HOST &&
-                      result != CURLE_SSL_CONNECT_ERROR && result != CURLE_PEER_FAILED_VERIFICATION;
+    const bool sent = connected_ && !connects_only && result != CURLE_COULDNT_CONNECT &&
+                      result != CURLE_COULDNT_RESOLVE_HOST && result != CURLE_COULDNT_RESOLVE_PROXY &&
+                      !is_refused_certificate(error_.data()) && result != CURLE_SSL_CONNECT_ERROR &&
+                      result != CURLE_PEER_FAILED_VERIFICATION;
     reply.failure = !sent ? Reply::Failure::unreachable : timed_out ? Reply::Failure::timed_out : Reply::Failure::lost;
     reply.error = timed_out ? fmt::format("timed out: no {} for {}", sent ? "progress" : "connection",
                                           format_duration(options_.timeout))
                             : printable(error_[0] != '\0' ? error_.data() : curl_easy_strerror(result));
+    // libcurl would quote it, password and all.
+    if (reply.error.starts_with("Unsupported proxy")) reply.error = "the proxy's URL is not valid";
     if (const auto cause = info<long>(handle, CURLINFO_OS_ERRNO); result == CURLE_COULDNT_CONNECT && cause != 0) {
       reply.error += fmt::format(" ({})", std::generic_category().message(static_cast<int>(cause)));
     }
   }
 
+  // How long the server may need to turn our certificate down, once a connection stands.
+  Duration time_for_refusal() const {
+    const Duration handshake(info<curl_off_t>(handle, CURLINFO_APPCONNECT_TIME_T));
+    return handshake == Duration::zero() ? handshake : std::min<Duration>(handshake + 250ms, options_.timeout);
+  }
+
+  CURLcode read_refusal() const {
+    char byte = 0;
+    std::size_t size = 0;
+    const CURLcode result = curl_easy_recv(handle, &byte, 1, &size);
+    return is_refused_certificate(error_.data()) ? result : CURLE_OK;
+  }
+
   CURL* handle = curl_easy_init();
+  bool connects_only = false;
   bool in_progress = false;
   int socket = -1;
   Reply reply;
@@ -148,15 +201,21 @@ class Client::Pool {
     };
   }
 
-  Task<Reply> send(const Call& call) {
+  Task<Reply> send(const Call& call, bool connects_only) {
+    if (aborted) co_return Reply::unreachable("the sink is stopping");
     if (idle_.empty()) idle_.push_back(&transfers_.emplace_back(options_));
     Transfer& transfer = *idle_.back();
     idle_.pop_back();
-    transfer.prepare(call);
+    transfer.prepare(call, connects_only);
     transfer.in_progress = true;
     loop_.add(transfer.handle);
     watch_progress();
     co_await transfer.done.wait();
+    if (connects_only && transfer.reply.failure == Reply::Failure::none) {
+      Timer timer(watchdog_.get_executor(), transfer.time_for_refusal());
+      co_await timer.async_wait(use_task);
+      conclude(transfer, transfer.read_refusal());
+    }
     idle_.push_back(&transfer);
     co_return std::move(transfer.reply);
   }
@@ -170,6 +229,8 @@ class Client::Pool {
     }
   }
 
+  bool aborted = false;
+
  private:
   void conclude(Transfer& transfer, CURLcode result) {
     transfer.conclude(result);
@@ -178,7 +239,9 @@ class Client::Pool {
   }
 
   void finish(Transfer& transfer, CURLcode result) {
-    conclude(transfer, result);
+    // A bare connection can be read only while its handle is in the loop.
+    transfer.in_progress = false;
+    if (!transfer.connects_only || result != CURLE_OK) conclude(transfer, result);
     transfer.done.notify();
   }
 
@@ -207,25 +270,29 @@ Client::Client(Executor shard, ClientOptions options) : pool_(std::make_unique<P
 
 Client::~Client() = default;
 
-Task<Reply> Client::send(const Call& call) { return pool_->send(call); }
+Task<Reply> Client::send(const Call& call) { return pool_->send(call, false); }
+
+Task<Reply> Client::connect(std::string_view url) {
+  Call call;
+  call.url = url;
+  co_return co_await pool_->send(call, true);
+}
 
 void Client::abort() {
+  pool_->aborted = true;
   pool_->cut_off(CURLE_ABORTED_BY_CALLBACK, [](const Transfer&) { return true; });
 }
 
 std::string origin_of(const std::string& url) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
-  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return "";
-  const auto part = [&](CURLUPart which) {
-    char* text = nullptr;
-    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
-    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
-    return std::string(text ? text : "");
-  };
-  const auto scheme = part(CURLUPART_SCHEME);
-  return scheme == "http" || scheme == "https"
-             ? fmt::format("{}://{}:{}", scheme, part(CURLUPART_HOST), part(CURLUPART_PORT))
-             : "";
+  const Url parsed(url);
+  const auto scheme = parsed.part(CURLUPART_SCHEME);
+  if (scheme != "http" && scheme != "https") return "";
+  return fmt::format("{}://{}:{}", scheme, parsed.part(CURLUPART_HOST), parsed.part(CURLUPART_PORT));
+}
+
+bool is_proxy_url(const std::string& url) {
+  constexpr std::array schemes{"http", "https", "socks5", "socks5h"};
+  return std::ranges::count(schemes, Url(url).part(CURLUPART_SCHEME)) != 0;
 }
 
 }  // namespace outbox::http

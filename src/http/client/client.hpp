@@ -25,6 +25,8 @@ struct Reply {
     timed_out,    // likewise
   };
 
+  static Reply unreachable(std::string why) { return {Failure::unreachable, std::move(why)}; }
+
   Failure failure = Failure::none;
   std::string error;
   unsigned status = 0;
@@ -40,7 +42,9 @@ class Client {
 
   // `call` must outlive the wait.
   Task<Reply> send(const Call& call);
-  // Ends every call in progress as lost.
+  // Makes a connection, through any tunnel and TLS, and closes it without a request. The reply has no status.
+  Task<Reply> connect(std::string_view url);
+  // Ends every call in progress as lost, and fails any later one.
   void abort();
 
  private:

@@ -1,33 +1,127 @@
+#include "app/config/sinks/http.hpp"
+
+#include <fmt/format.h>
+
 #include "app/config/sinks/types.hpp"
 #include "app/data_dir.hpp"
 #include "core/text.hpp"
 #include "deliver/sinks/http/options.hpp"
 
-namespace outbox::app {
-
 // URLs and header values may hold secrets, so no error repeats them.
-DestinationPointer read_http_sink(Section& section) {
-  deliver::HttpOptions http;
-  section.require("url");
-  section.read("url", http.url);
-  if (!http.url.empty() && !http::is_http_url(http.url)) section.fail("url", "must be an http:// or https:// URL");
-  http.format = static_cast<deliver::Format>(
-      section.choice("format", {"single", "ndjson", "json_array", "cloudevents"}).value_or(0));
+namespace outbox::app {
+namespace {
+
+std::string existing_file(Section& section, std::string_view key) {
+  std::string path;
+  section.read(key, path);
+  path = expand_home(path);
+  if (std::error_code error; !path.empty() && !std::filesystem::is_regular_file(path, error)) {
+    section.fail(key, "there is no such file");
+  }
+  return path;
+}
+
+void read_signing_secrets(Section& section, std::vector<std::string>& keys) {
+  constexpr std::string_view prefix = "whsec_";
+  section.read("signing_secrets", keys);
+  for (std::string& secret : keys) {
+    secret = decode_base64(secret.substr(secret.starts_with(prefix) ? prefix.size() : 0)).value_or("");
+    if (secret.size() < 24 || secret.size() > 64) {
+      section.fail("signing_secrets",
+                   "each must be 'whsec_' and the base64 of 24 to 64 bytes, such as `openssl rand -base64 32` prints");
+    }
+  }
+}
+
+void read_oauth2(Section& section, deliver::OAuth2Options& oauth2) {
+  for (const auto* key : {"token_url", "client_id", "client_secret"}) section.require(key);
+  read_url(section, "token_url", oauth2.token_url);
+  section.read("client_id", oauth2.client_id);
+  section.read("client_secret", oauth2.client_secret);
+  oauth2.credentials_in_body = section.choice("auth", {"basic", "body"}) == 1;
+  section.read("params", oauth2.parameters);
+  std::vector<std::string> scopes;
+  section.read("scope", scopes);
+  if (!scopes.empty()) oauth2.parameters.emplace_back("scope", fmt::format("{}", fmt::join(scopes, " ")));
+  read_tls_and_proxy(section, oauth2.client);
+}
+
+void read_statuses(Section& section, std::map<unsigned, Outcome>& statuses) {
+  const std::map<std::string, Outcome> outcomes{{"delivered", Outcome::delivered},
+                                                {"unavailable", Outcome::unavailable},
+                                                {"failed", Outcome::failed},
+                                                {"rejected", Outcome::rejected}};
+  std::vector<std::pair<std::string, std::string>> entries;
+  section.read("statuses", entries);
+  for (const auto& [code, name] : entries) {
+    const auto status = parse_count(code).value_or(0);
+    if (status < 200 || status > 599)
+      section.fail("statuses", fmt::format("'{}' is not a status from 200 to 599", printable(code)));
+    const auto outcome = outcomes.find(to_lower(name));
+    if (outcome == outcomes.end())
+      section.fail("statuses", code + " must be one of delivered, unavailable, failed, rejected");
+    statuses[static_cast<unsigned>(status)] = outcome->second;
+  }
+}
+
+bool is_set_by_agent(const std::string& header, const deliver::HttpOptions& http) {
+  const auto name = to_lower(header);
+  const bool is_signing = name == "webhook-id" || name == "webhook-timestamp" || name == "webhook-signature";
+  return name == "content-length" || name == "transfer-encoding" || (name == "authorization" && http.oauth2) ||
+         (name == "content-encoding" && http.compression != deliver::Compression::none) ||
+         (is_signing && !http.signing_keys.empty());
+}
+
+void read_headers(Section& section, deliver::HttpOptions& http) {
   section.read("headers", http.headers);
   for (const auto& [name, value] : http.headers) {
     if (!is_name(name)) section.fail("headers", fmt::format("'{}' is not a header name", printable(name)));
-    if (equal_ignoring_case(name, "content-length") || equal_ignoring_case(name, "transfer-encoding")) {
-      section.fail("headers", name + " is set by the agent");
-    }
+    if (is_set_by_agent(name, http)) section.fail("headers", name + " is set by the agent");
     if (std::ranges::any_of(value, is_control))
       section.fail("headers", fmt::format("the value of {} holds a line break or control character", name));
   }
+}
+
+}  // namespace
+
+void read_url(Section& section, std::string_view key, std::string& url) {
+  section.read(key, url);
+  if (!url.empty() && !http::is_http_url(url)) section.fail(key, "must be an http:// or https:// URL");
+}
+
+void read_tls_and_proxy(Section& section, http::ClientOptions& client) {
   section.read_table("tls", [&](Section& tls) {
-    tls.read("ca", http.client.ca_file);
-    http.client.ca_file = expand_home(http.client.ca_file);
-    if (std::error_code error; tls.has("ca") && !std::filesystem::is_regular_file(http.client.ca_file, error))
-      tls.fail("ca", "there is no such file");
+    client.ca_file = existing_file(tls, "ca");
+    client.cert_file = existing_file(tls, "cert");
+    client.key_file = existing_file(tls, "key");
+    if (tls.has("cert")) tls.require("key");
+    if (tls.has("key")) tls.require("cert");
   });
+  std::string proxy;
+  section.read("proxy", proxy);
+  if (proxy.empty()) return;
+  if (proxy != "none" && !http::is_proxy_url(proxy)) {
+    section.fail("proxy", R"(must be an http://, https://, socks5:// or socks5h:// URL, or "none")");
+  }
+  client.proxy = proxy == "none" ? "" : proxy;
+}
+
+DestinationPointer read_http_sink(Section& section) {
+  deliver::HttpOptions http;
+  section.require("url");
+  read_url(section, "url", http.url);
+  http.format = static_cast<deliver::Format>(
+      section.choice("format", {"single", "ndjson", "json_array", "cloudevents"}).value_or(0));
+  http.compression =
+      static_cast<deliver::Compression>(section.choice("compression", {"none", "gzip", "zstd"}).value_or(0));
+  read_signing_secrets(section, http.signing_keys);
+  read_statuses(section, http.statuses);
+  read_tls_and_proxy(section, http.client);
+  section.read_table("oauth2", [&](Section& oauth2) {
+    http.oauth2 = deliver::OAuth2Options{.client = http.client};
+    read_oauth2(oauth2, *http.oauth2);
+  });
+  read_headers(section, http);
   return std::make_shared<deliver::HttpOptions>(std::move(http));
 }
 

@@ -1,9 +1,11 @@
 #include <fmt/compile.h>
 
+#include "core/hash.hpp"
 #include "core/text.hpp"
+#include "deliver/bearer_client.hpp"
 #include "deliver/formats.hpp"
 #include "deliver/sinks/http/options.hpp"
-#include "http/client/client.hpp"
+#include "deliver/sinks/http/signature.hpp"
 #include "http/percent.hpp"
 
 namespace outbox::deliver {
@@ -31,21 +33,18 @@ Outcome outcome_of(const http::Reply& reply, Format format) {
   }
 }
 
-Verdict verdict_of(const http::Reply& reply, Format format) {
-  using Failure = http::Reply::Failure;
-  if (reply.failure == Failure::unreachable)
-    return {.outcome = Outcome::unavailable, .error = reply.error, .sink_wide = true};
-  if (reply.failure != Failure::none) {
-    return {.outcome = Outcome::failed, .error = reply.error, .timed_out = reply.failure == Failure::timed_out};
-  }
-  const Outcome outcome = outcome_of(reply, format);
+Verdict verdict_of(const http::Reply& reply, const HttpOptions& options) {
+  if (reply.failure != http::Reply::Failure::none) return verdict_of_failure(reply);
+  const auto configured = options.statuses.find(reply.status);
+  const Outcome outcome = configured != options.statuses.end() ? configured->second : outcome_of(reply, options.format);
   if (outcome == Outcome::delivered) return {};
   return {
       .outcome = outcome,
       .error = fmt::format("HTTP {}{}", reply.status, reply.status / 100 == 3 ? " (redirects are not followed)" : ""),
       .reply = printable(reply.body, 1 * KiB),
       .retry_after = reply.retry_after,
-      .sink_wide = reply.status == 429 || (outcome == Outcome::unavailable && reply.retry_after > Duration::zero())};
+      .sink_wide = reply.status == 407 || reply.status == 429 ||
+                   (outcome == Outcome::unavailable && reply.retry_after > Duration::zero())};
 }
 
 // A control character would end the header, or start another.
@@ -60,9 +59,43 @@ std::string header_line(std::string_view name, std::string_view value) {
 // As the CloudEvents HTTP binding has it.
 bool needs_event_escape(char c) { return c <= ' ' || c > '~' || c == '"' || c == '%'; }
 
+TokenSource token_source(const std::optional<OAuth2Options>& oauth2) {
+  if (!oauth2) return {};
+  Form form = oauth2->parameters;
+  form.emplace_back("grant_type", "client_credentials");
+  std::vector<std::string> headers;
+  if (oauth2->credentials_in_body) {
+    form.emplace_back("client_id", oauth2->client_id);
+    form.emplace_back("client_secret", oauth2->client_secret);
+  } else {
+    // RFC 6749 has both form-encoded before they are joined.
+    append_base64(headers.emplace_back("Authorization: Basic "),
+                  http::percent_encode(oauth2->client_id) + ':' + http::percent_encode(oauth2->client_secret));
+  }
+  return {[url = oauth2->token_url, form, headers](TokenClients& clients) {
+            return request_token(clients.usual, url, form, headers);
+          },
+          oauth2->client};
+}
+
+// The same for the same messages, and another once a batch is regrouped.
+std::string webhook_id(Format format, std::span<const Parcel> parcels) {
+  if (format == Format::single) return parcels.front().ticket.id.text();
+  Hash128 sum;
+  std::string id;
+  for (const Parcel& parcel : parcels) {
+    id.clear();
+    parcel.ticket.id.append_to(id);
+    const Hash128 hash = hash128(id, 0);
+    sum = {sum.low + hash.low, sum.high + hash.high};
+  }
+  return fmt::format("batch_{:016x}{:016x}", sum.high, sum.low);
+}
+
 class HttpDriver final : public Driver {
  public:
-  HttpDriver(Executor shard, HttpOptions options) : options_(std::move(options)), client_(shard, options_.client) {}
+  HttpDriver(Executor shard, HttpOptions options)
+      : shard_(shard), options_(std::move(options)), client_(shard, options_.client, token_source(options_.oauth2)) {}
 
   Batching batching() const override { return options_.format == Format::single ? Batching::none : Batching::together; }
   std::optional<std::string> objection(const Parcel& parcel) const override {
@@ -86,18 +119,28 @@ class HttpDriver final : public Driver {
     }
     call.body = options_.format == Format::single ? parcels.front().payload : encoded;
     for (const auto& [name, value] : options_.headers) call.headers.push_back(header_line(name, value));
+    if (!options_.signing_keys.empty()) {
+      sign_webhook(options_.signing_keys, webhook_id(options_.format, parcels), system_clock().wall(), *call.body,
+                   call.headers);
+    }
+    if (options_.compression != Compression::none) {
+      encoded = co_await compress(*call.body);
+      call.body = encoded;
+      call.headers.push_back(header_line("Content-Encoding", name_of(options_.compression)));
+    }
     const http::Reply reply = co_await client_.send(call);
-    co_return for_all(verdict_of(reply, options_.format));
+    co_return for_all(verdict_of(reply, options_));
   }
 
-  Task<Verdict> probe() override {
-    http::Call call;
-    call.url = options_.url;
-    const http::Reply reply = co_await client_.send(call);
-    co_return reply.failure == http::Reply::Failure::none ? Verdict{} : verdict_of(reply, options_.format);
-  }
+  Task<Verdict> probe() override { return client_.probe(options_.url); }
 
  private:
+  Task<std::string> compress(std::string_view body) {
+    const auto compressor = make_compressor(options_.compression, body);
+    while (compressor->advance()) co_await asio::post(shard_, use_task);
+    co_return std::move(compressor->output);
+  }
+
   // A configured header replaces ours.
   void add(std::vector<std::string>& headers, std::string_view name, std::string_view value) const {
     const auto is_same = [&](const auto& configured) { return equal_ignoring_case(configured.first, name); };
@@ -131,8 +174,9 @@ class HttpDriver final : public Driver {
     }
   }
 
+  Executor shard_;
   HttpOptions options_;
-  http::Client client_;
+  BearerClient client_;
 };
 
 }  // namespace
