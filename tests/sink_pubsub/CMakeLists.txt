@@ -1,0 +1,3 @@
+if(OUTBOXD_PUBSUB)
+  add_test_folder(sink_pubsub conformance test_support OpenSSL::Crypto)
+endif()
