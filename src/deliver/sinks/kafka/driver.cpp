@@ -56,6 +56,7 @@ Verdict verdict_of(rd_kafka_resp_err_t code, std::string_view topic, bool is_onl
 rd_kafka_headers_t* headers_of(const Parcel& parcel) {
   rd_kafka_headers_t* headers = rd_kafka_headers_new(3 + parcel.envelope.attributes.size());
   const auto add = [headers](std::string_view name, std::string_view value) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes go with them.
     rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
   };
   for_each_label(parcel, "ce_", add);

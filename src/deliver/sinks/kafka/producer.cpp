@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "deliver/sinks/kafka/tsan_threads.hpp"
 
 namespace outbox::deliver {
 namespace {
