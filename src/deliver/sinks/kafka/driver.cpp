@@ -16,6 +16,7 @@ using Topic = KafkaHandle<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 constexpr Duration reconnection_time = 1s;
 // The library keeps asking after every topic that it has heard of.
 constexpr std::size_t topics_max = 4096;
+constexpr std::size_t records_per_turn = 500;
 
 Verdict unavailable(std::string error, std::string reply) {
   return {.outcome = Outcome::unavailable, .error = std::move(error), .reply = std::move(reply), .sink_wide = true};
@@ -199,7 +200,9 @@ class KafkaBroker final : public Broker {
   }
 
   void produce_all(Traffic& traffic) {
-    while (Traffic::Item* item = traffic.next()) {
+    for (std::size_t produced = 0; Traffic::Item* item = traffic.next(); ++produced) {
+      // Finished batches go back in between, so that their next claims overlap this work.
+      if (produced == records_per_turn) return bell_->ring();
       rd_kafka_topic_t* topic = topic_for(item->parcel());
       if (!topic) {
         traffic.refuse(*item, "its topic makes a name that Kafka does not allow");
