@@ -121,6 +121,11 @@ std::string encode(Format format, std::span<const Parcel> parcels, bool as_lines
 }  // namespace
 
 std::optional<std::string> format_objection(Format format, const Parcel& parcel) {
+  const auto is_text = [](const Attribute& attribute) { return is_utf8(attribute.value); };
+  if (format == Format::cloudevents && !(is_utf8(parcel.ordering_key) && is_utf8(parcel.envelope.content_type) &&
+                                         std::ranges::all_of(parcel.envelope.attributes, is_text))) {
+    return "a CloudEvent cannot carry an ordering key, content type or attribute that is not UTF-8";
+  }
   if (format == Format::single || format == Format::cloudevents || parcel.envelope.is_json ||
       !json::scan(parcel.payload)) {
     return std::nullopt;

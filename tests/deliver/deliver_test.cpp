@@ -100,6 +100,12 @@ TEST_F(Formats, AnEventKeepsItsOwnAttributes) {
   EXPECT_THAT(event(), Not(HasSubstr("/outboxd")));
 }
 
+TEST_F(WithBatch, AnEventCannotCarryAKeyThatIsNotText) {
+  add("1", json_reading, "caf\xE9");
+  EXPECT_TRUE(format_objection(Format::cloudevents, {batch, 0}));
+  EXPECT_FALSE(format_objection(Format::single, {batch, 0}));
+}
+
 // Objects to the payload "odd", and is never asked to send.
 class Picky final : public Driver {
  public:

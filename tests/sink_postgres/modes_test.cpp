@@ -124,17 +124,20 @@ TEST_F(Postgres, TheLaterAcceptedWinsAmongConcurrentBatches) {
   EXPECT_THAT(server.query("TABLE t"), UnorderedElementsAre("0|297", "1|298", "2|299"));
 }
 
-TEST_F(Postgres, ARoleThatMayCreateNothingStillDeliversAndIsWarned) {
+TEST_F(Postgres, ARoleThatMayCreateNothingWaitsForItsLedger) {
   server.query(fmt::format("CREATE TABLE t (k int PRIMARY KEY, v int); CREATE USER app PASSWORD '{}'",
                            PostgresServer::password));
   start_agent(latest_values, "app");
   post_together({R"({"k":1,"v":1})", R"({"k":1,"v":2})"});
+  ASSERT_TRUE(reports("may not create the table outbox_ledger"));
+  server.query(
+      "CREATE TABLE outbox_ledger (entry bytea PRIMARY KEY, run bigint NOT NULL, position bigint NOT NULL, "
+      "received_at timestamptz NOT NULL); GRANT SELECT, INSERT, UPDATE ON outbox_ledger TO app");
   ASSERT_TRUE(reports("permission denied for table t"));
   EXPECT_THAT(probe().out, HasSubstr("no permission to insert"));
   server.query("GRANT SELECT, INSERT, UPDATE ON t TO app");
   ASSERT_TRUE(settles(2));
   EXPECT_THAT(server.query("TABLE t"), ElementsAre("1|2"));
-  EXPECT_THAT(agent->log(), HasSubstr("may not create the table outbox_ledger"));
 }
 
 class PostgresPlan : public Postgres {

@@ -117,9 +117,12 @@ class Transfer {
   }
 
   void conclude(CURLcode result) {
-    reply.status = static_cast<unsigned>(info<long>(handle, CURLINFO_RESPONSE_CODE));
-    reply.retry_after =
-        std::chrono::seconds(std::clamp<curl_off_t>(info<curl_off_t>(handle, CURLINFO_RETRY_AFTER), 0, INT32_MAX));
+    // Until a transfer has started, the handle still shows the last one's reply.
+    if (connected_) {
+      reply.status = static_cast<unsigned>(info<long>(handle, CURLINFO_RESPONSE_CODE));
+      reply.retry_after =
+          std::chrono::seconds(std::clamp<curl_off_t>(info<curl_off_t>(handle, CURLINFO_RETRY_AFTER), 0, INT32_MAX));
+    }
     // Once the receiver has given its status, trouble with the rest of its reply changes nothing.
     if (reply.status >= 200 || (connects_only && result == CURLE_OK)) return;
     const bool timed_out = result == CURLE_OPERATION_TIMEDOUT;

@@ -32,6 +32,15 @@ bool aim_at_emulator(deliver::PubsubOptions& options) {
   return true;
 }
 
+// This machine's own Google credentials should not cross a network unencrypted by accident.
+bool is_in_the_clear(const std::string& endpoint) {
+  constexpr std::string_view plain = "http://";
+  const auto origin = http::origin_of(endpoint);
+  if (!origin.starts_with(plain)) return false;
+  const auto address = http::Address::parse(origin.substr(plain.size()));
+  return !address || !address->is_loopback();
+}
+
 }  // namespace
 
 DestinationPointer read_pubsub_sink(Section& section) {
@@ -52,6 +61,10 @@ DestinationPointer read_pubsub_sink(Section& section) {
   std::string path;
   section.read("credentials", path);
   if ((!section.has("endpoint") && aim_at_emulator(*options)) || path == "none") return options;
+  if (path.empty() && is_in_the_clear(options->endpoint)) {
+    section.fail("endpoint",
+                 R"(is plain http://, so set credentials: "none" for an emulator, or a file if that is meant)");
+  }
   try {
     options->credentials =
         path.empty() ? pubsub::find_default_credentials() : pubsub::read_credentials(expand_home(path));

@@ -12,8 +12,6 @@ using Event = KafkaHandle<rd_kafka_event_t, rd_kafka_event_destroy>;
 using Queue = KafkaHandle<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using Topic = KafkaHandle<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
-// Once every broker is down: time for the library to try their other addresses, or to connect again.
-constexpr Duration reconnection_time = 1s;
 // The library keeps asking after every topic that it has heard of.
 constexpr std::size_t topics_max = 4096;
 constexpr std::size_t records_per_turn = 500;
@@ -119,6 +117,10 @@ class KafkaBroker final : public Broker {
   rd_kafka_t* producer() const { return session_->producer.get(); }
   void purge(int what) const { rd_kafka_purge(producer(), what | RD_KAFKA_PURGE_F_NON_BLOCKING); }
 
+  // Once every broker is down: time for the library to try their other addresses. With a cluster that it has reached,
+  // it must also log in again and get an acknowledgement, perhaps over a slow link.
+  Duration reconnection_time() const { return has_reached_cluster() ? std::max<Duration>(1s, timeout_ / 4) : 1s; }
+
   bool has_reached_cluster() const {
     char* cluster_id = rd_kafka_clusterid(producer(), 0);
     const bool is_known = cluster_id != nullptr;
@@ -180,7 +182,7 @@ class KafkaBroker final : public Broker {
       if (traffic.in_flight() == 0) disconnect();
     } else if (fatal != RD_KAFKA_RESP_ERR_NO_ERROR) {
       end = unavailable("the Kafka producer met a fatal error", without_secrets(reason.data(), options_));
-    } else if (down_since && std::chrono::steady_clock::now() - *down_since > reconnection_time) {
+    } else if (down_since && std::chrono::steady_clock::now() - *down_since > reconnection_time()) {
       end = explain_stall();
     } else if (session_->topics.size() > topics_max && traffic.in_flight() == 0) {
       disconnect();

@@ -19,8 +19,8 @@ struct Property {
 
 constexpr auto defaults = std::to_array<Property>({
     {"client.id", "outboxd"},
-    {"partitioner", "murmur2_random"},  // as Java's client
-    {"linger.ms", "1"},                 // batches come ready-made
+    {"partitioner", "murmur2_random"},       // as Java's client
+    {"linger.ms", "1"},                      // batches come ready-made
     {"sticky.partitioning.linger.ms", "1"},  // or all that is in flight would go to one partition
     {"socket.nagle.disable", "true"},
     {"socket.keepalive.enable", "true"},

@@ -83,7 +83,8 @@ class MqttBroker final : public Broker {
   }
 
   void disconnect() override {
-    link_.reset();
+    // One that is still dialling holds no messages, and may yet get past an address that never answers.
+    if (link_ && link_->is_dialled) link_.reset();
     in_flight_.clear();
   }
 

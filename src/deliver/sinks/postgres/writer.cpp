@@ -159,13 +159,11 @@ void Writer::create_own_table(Connection& connection, Catalogue& catalogue) {
     try {
       connection.run(create);
     } catch (const Failure& failure) {
-      const bool is_forbidden = failure.sqlstate == "42501" || failure.sqlstate == "3F000";
-      if (!is_ledger || !is_forbidden || !connection.reset()) throw as_sink_wide(failure);
-      may_create_ = false;
-      log::warning(
-          "sink {}: may not create the table {}; until it exists, a retry can repeat a row that has no "
-          "conflict key or undo a later update",
-          sink_name_, printable(name));
+      if (!is_ledger || (failure.sqlstate != "42501" && failure.sqlstate != "3F000")) throw as_sink_wide(failure);
+      throw out_of_reach(
+          fmt::format("may not create the table {}, which keeps a retry from repeating a row or undoing a later "
+                      "update; create it as the manual shows, or set use_ledger = false",
+                      printable(name)));
     }
     catalogue = begin(connection);
   }
