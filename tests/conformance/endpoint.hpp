@@ -25,6 +25,9 @@ class Endpoint {
   virtual std::string sink_toml() const = 0;
   // "NAME=value", for every run of the agent.
   virtual std::vector<std::string> environment() const { return {}; }
+  // For a destination that calls the agent, once that runs.
+  virtual void meet(const std::string& /*data_dir*/) {}
+  virtual bool has_probe() const { return true; }
   virtual void set(Condition condition) = 0;
   // False for a condition that makes no sense here; its test is then skipped.
   virtual bool can_be(Condition /*condition*/) const { return true; }

@@ -28,6 +28,7 @@ class Story {
       breaker = {{ cooldown = "50ms" }})",
                               endpoint->sink_toml(), timeout),
                   Launch{.environment = endpoint->environment()});
+    endpoint->meet(agent->data_dir);
   }
 
   void post(int count, const std::string& key = "") {
@@ -158,6 +159,7 @@ TEST_P(Conformance, KeepsEachKeysOrderThroughAnOutageAndAKill) {
 
 TEST_P(Conformance, TheProbeTellsWhetherTheDestinationIsThere) {
   Story story(GetParam(), Condition::well, "1s");
+  if (!story.endpoint->has_probe()) GTEST_SKIP() << "this sink has no connection to probe";
   const auto probe = [&] {
     return run_outboxd({{"check", "--probe", "--config", story.agent->config_file}, "", story.endpoint->environment()});
   };

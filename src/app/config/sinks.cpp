@@ -81,8 +81,8 @@ deliver::SinkOptions read_sink(const std::string& name, Section& section) {
   deliver::SinkOptions sink;
   sink.policy.name = name;
   read_policy(section, sink.policy);
-  std::vector<std::string_view> names;
-  for (const SinkType& type : sink_types) names.push_back(type.name);
+  std::vector<std::string_view> names(sink_types.size());
+  std::ranges::transform(sink_types, names.begin(), &SinkType::name);
   names.emplace_back("pull");
   const auto type = section.choice("type", names);
   if (!type) section.fail("type", fmt::format("is required: one of {}", fmt::join(names, ", ")));

@@ -1,0 +1,1 @@
+add_test_folder(sink_pull conformance test_support)
