@@ -127,7 +127,8 @@ TEST_F(KafkaSink, ARefusedMessageIsNotOvertakenAndBlocksItsKey) {
 }
 
 TEST_F(KafkaSink, ARecordBatchThatIsTooLargeIsSplit) {
-  start("events", "properties = { 'linger.ms' = '50' }");
+  // The mock refuses whatever comes next, and a record that it refused alone would rightly die. So all go together.
+  start("events", "properties = { 'linger.ms' = '200', 'sticky.partitioning.linger.ms' = '60000' }");
   cluster.answer_with({RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE});
   post_numbers(400, {});
   ASSERT_TRUE(reaches("delivered", 400)) << agent->status().raw();
