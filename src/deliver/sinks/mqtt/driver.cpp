@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <mqtt_protocol.h>
+#include <openssl/crypto.h>
 
 #include "deliver/sinks/broker.hpp"
 #include "deliver/sinks/mqtt/connection.hpp"
@@ -56,6 +57,10 @@ class MqttBroker final : public Broker {
         has_one_topic_(fill_in_topic(options_.topic, "") == options_.topic),
         bell_(std::move(bell)) {}
 
+  ~MqttBroker() override {
+    if (dialling_.valid()) dialling_.wait_for(500ms);
+  }
+
   pollfd advance(Traffic& traffic, short events) override {
     if (!link_ && !traffic.is_idle()) dial(traffic);
     if (!link_ || !link_->is_dialled) return nothing;
@@ -106,10 +111,13 @@ class MqttBroker final : public Broker {
 
   void dial(Traffic& traffic) {
     link_ = std::make_shared<Link>(options_);
-    run_aside([link = link_, bell = bell_] {
+    dialling_ = run_aside([link = link_, bell = bell_]() mutable {
       link->connection.dial();
       link->is_dialled = true;
       bell->ring();
+      // Now and not at the thread's end, which could come after the process has shut OpenSSL down.
+      link.reset();
+      OPENSSL_thread_stop();
     });
     traffic.note_new_connection();
   }
@@ -185,6 +193,7 @@ class MqttBroker final : public Broker {
   bool has_one_topic_;
   std::shared_ptr<const Bell> bell_;
   std::shared_ptr<Link> link_;
+  std::future<void> dialling_;
   std::unordered_map<std::uint16_t, Traffic::Item*> in_flight_;  // by packet id
 };
 
