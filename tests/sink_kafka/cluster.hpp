@@ -51,6 +51,8 @@ class Cluster final : public Endpoint {
     rd_kafka_mock_push_request_errors_array(mock_, produce, errors.size(), errors.data());
   }
 
+  void add_topic_of_one_partition(const char* name) { rd_kafka_mock_topic_create(mock_, name, 1, 1); }
+
   // As kcat shows them: topic, partition, key, headers and payload.
   std::vector<Json> records(const std::string& topic = "events") const {
     const Scratch scratch;

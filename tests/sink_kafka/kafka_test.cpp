@@ -127,11 +127,10 @@ TEST_F(KafkaSink, ARefusedMessageIsNotOvertakenAndBlocksItsKey) {
 }
 
 TEST_F(KafkaSink, ARecordBatchThatIsTooLargeIsSplit) {
-  // The mock refuses whatever comes next, and a record that it refused alone would rightly die. So records wait
-  // for company, even while the producer is still starting.
-  start(
-      "events",
-      "properties = { 'linger.ms' = '2000', 'sticky.partitioning.linger.ms' = '60000', 'batch.num.messages' = '10' }");
+  // The mock refuses whatever comes next, and a record that it refused alone would rightly die. So all go to one
+  // partition and wait for company.
+  cluster.add_topic_of_one_partition("narrow");
+  start("narrow", "properties = { 'linger.ms' = '1000', 'batch.num.messages' = '10' }");
   cluster.answer_with({RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE});
   post_numbers(400, {});
   ASSERT_TRUE(reaches("delivered", 400)) << agent->status().raw();
