@@ -44,9 +44,8 @@ inline Results for_all(Verdict verdict) { return Results(1, Result{std::move(ver
 class Driver {
  public:
   enum class Batching {
-    none,        // `send` gets one parcel
-    together,    // it gets many, and never delivers one unless the earlier ones with its key are delivered too
-    separately,  // it gets many, each with a result of its own, and never two with the same key
+    none,      // `send` gets one parcel
+    together,  // it gets many, and never delivers one unless the earlier ones with its key are delivered too
   };
 
   virtual ~Driver() = default;

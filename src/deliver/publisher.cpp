@@ -56,10 +56,11 @@ Task<> Publisher::work(store::ClaimJob& job) {
 }
 
 store::Claim Publisher::next_claim() const {
-  const auto batching = driver_->batching();
-  store::Claim claim{policy_.batch.max_messages, policy_.batch.max_size, batching == Driver::Batching::together,
-                     batching != Driver::Batching::separately};
-  if (batching == Driver::Batching::none) {
+  store::Claim claim{.max_messages = policy_.batch.max_messages,
+                     .max_bytes = policy_.batch.max_size,
+                     .as_one = driver_->batching() == Driver::Batching::together,
+                     .several_per_key = true};
+  if (!claim.as_one) {
     claim.max_messages = std::clamp<std::size_t>(lot_time / send_time_, 1, claim.max_messages);
     claim.share_min = std::max<std::size_t>(shared_lot_time_min / send_time_, 1);
   }
