@@ -3,7 +3,9 @@
 #include <openssl/crypto.h>
 
 #include "admin/messages_api.hpp"
+#include "admin/page.hpp"
 #include "admin/pull_api.hpp"
+#include "admin/route.hpp"
 #include "admin/status_api.hpp"
 #include "http/percent.hpp"
 #include "http/server/health.hpp"
@@ -13,14 +15,7 @@ namespace {
 
 constexpr std::size_t body_size_max = 16 * MiB;
 
-struct Route {
-  std::string_view method;
-  std::string_view path;  // "*" stands for the call's subject
-  Task<> (*handle)(Call&);
-};
-
 constexpr auto routes = std::to_array<Route>({
-    {"GET", "/v1/status", show_status},
     {"GET", "/v1/messages/*", show_message},
     {"GET", "/v1/sinks/*/messages", list_waiting},
     {"GET", "/v1/sinks/*/dead", list_dead},
@@ -47,16 +42,20 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
 }
 
 std::pair<const Route&, std::string_view> find_route(const http::Request& request) {
-  for (const Route& route : routes) {
-    const auto subject = match(route.path, request.path());
-    if (!subject) continue;
-    request.require_method(route.method);
-    return {route, *subject};
+  for (const auto group : {std::span<const Route>(routes), storage_routes()}) {
+    for (const Route& route : group) {
+      const auto subject = match(route.path, request.path());
+      if (!subject) continue;
+      request.require_method(route.method);
+      return {route, *subject};
+    }
   }
   throw Refusal(Code::not_found, "there is no such path in the admin API");
 }
 
-bool is_open(std::string_view path) { return path == "/metrics" || path == "/health" || path == "/ready"; }
+bool is_open(std::string_view path) {
+  return path == "/metrics" || path == "/health" || path == "/ready" || is_page_file(path);
+}
 
 }  // namespace
 
@@ -91,6 +90,8 @@ Task<> Service::handle(http::Request& request, http::Response& response) {
     const store::Status status = co_await store_.run(std::mem_fn(&store::Engine::status));
     response.content_type = "text/plain; version=0.0.4; charset=utf-8";
     response.body = render_metrics(ingest, status);
+  } else if (is_page_file(request.path())) {
+    serve_page_file(request.path(), response);
   } else if (is_open(request.path())) {
     http::report_ok(response);
   } else {

@@ -21,6 +21,7 @@ struct Attribute {
     meta = 0,           // from an Outbox-Meta-NAME header
     event_text = 1,     // a CloudEvents attribute
     event_literal = 2,  // one whose value is a JSON number or boolean
+    header = 3,         // a request header that the topic keeps
   };
   bool operator==(const Attribute&) const = default;
 
@@ -96,6 +97,7 @@ class MessageCopier {
 struct Ticket {
   MessageId id;
   std::uint32_t attempt = 1;
+  std::uint64_t replay = 0;  // differs for each replay by an operator, and is 0 otherwise
 };
 
 // Messages that a sink holds until it settles them.

@@ -24,9 +24,12 @@ namespace outbox {
   X(no_sink, 404)                    \
   X(not_found, 404)                  \
   X(method_not_allowed, 405)         \
+  X(conflict, 409)                   \
   X(too_large, 413)                  \
   X(unsupported_encoding, 415)       \
   X(key_reused, 422)                 \
+  X(database_capacity, 503)          \
+  X(queue_capacity, 503)             \
   X(disk_headroom, 503)              \
   X(overloaded, 503)                 \
   X(store_failed, 503)               \

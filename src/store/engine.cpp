@@ -84,6 +84,16 @@ void Engine::checkpoint_if_due() {
   if (database_.wal_pages() >= checkpoint_pages && !needs_load_ && !failure_) database_.checkpoint();
 }
 
+void Engine::configure(const Options& options) {
+  const auto file = options_.file;
+  options_ = options;
+  options_.file = file;
+  tables_->sinks.configure();
+  for (Sink& sink : tables_->sinks) {
+    if (!sink.policy.dead_blocks_key) unblock_keys(*tables_, sink);
+  }
+}
+
 void Engine::save_clock() { tables_->save_clock(); }
 
 void Engine::refuse_while_failing() const {

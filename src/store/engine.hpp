@@ -30,6 +30,9 @@ class Engine {
   // Keeps the time that has run since the last commit.
   void save_clock();
 
+  // Takes new sinks and limits; the file stays. Leases run on. A sink that is no longer named becomes an orphan.
+  void configure(const Options& options);
+
   std::uint64_t hash_seed() const { return hash_seed_; }
   Instant now() const { return Instant(clock_.monotonic() + clock_offset_); }
 

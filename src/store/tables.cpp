@@ -16,7 +16,7 @@ Tables::Tables(Database& opened, const Options& options)
     : database(opened),
       log(opened),
       dedupe(opened, log.nonce(), options.dedupe),
-      sinks(opened, options.sinks),
+      sinks(opened, log, options.sinks),
       keep_delivered_(options.keep_delivered),
       history_(opened, options.keep_delivered),
       random_(random_number()),
@@ -31,7 +31,7 @@ void Tables::load() {
   now = std::max({now, saved_clock, open.messages.empty() ? Instant{} : open.messages.records.back().received});
   dedupe.load();
   history_.load();
-  sinks.load(log, now);
+  sinks.load(now);
   ordered_topics.clear();
   settled_segments_ = {open.id};
   open_segment_settled_ = never;

@@ -1,6 +1,7 @@
 #include "app/config/config.hpp"
 
 #include "app/config/sinks.hpp"
+#include "app/config/storage.hpp"
 #include "app/data_dir.hpp"
 #include "core/text.hpp"
 #include "runtime/shard.hpp"
@@ -79,15 +80,11 @@ void read_root(Section& root, Config& config, bool& allow_anonymous) {
       admin.fail("token", "must fit a header: no line break, and no space at either end");
     }
   });
-  root.read_table("storage", [&](Section& storage) {
-    storage.read("keep_delivered", config.store.keep_delivered, Duration::zero());
+  read_storage(root, config.store);
+  root.read_each_table("topics", [&](const std::string& name, Section& topic) {
+    config.ingest.topics[name] = read_topic(topic);
+    read_topic_capacity(topic, name, config.store);
   });
-  root.read_table("dedupe", [&](Section& dedupe) {
-    dedupe.read("window", config.store.dedupe.window);
-    dedupe.read_number("max_keys", config.store.dedupe.max_keys, 1, 1'000'000'000);
-  });
-  root.read_each_table(
-      "topics", [&](const std::string& name, Section& topic) { config.ingest.topics[name] = read_topic(topic); });
   root.read_each_table("sinks",
                        [&](const std::string& name, Section& sink) { config.sinks.push_back(read_sink(name, sink)); });
 }

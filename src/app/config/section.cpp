@@ -210,6 +210,13 @@ void Section::read_size(std::string_view key, std::size_t& target, std::size_t m
   target = *size;
 }
 
+void Section::read_fraction(std::string_view key, double& target) {
+  const toml::node* node = find(key);
+  if (!node) return;
+  target = node->value<double>().value_or(0);
+  if (!(target > 0 && target <= 1)) fail(key, "must be a fraction above 0 and up to 1, such as 0.8");
+}
+
 std::optional<std::int64_t> Section::integer(std::string_view key, std::int64_t min, std::int64_t max) {
   const toml::node* node = find(key);
   if (!node) return std::nullopt;

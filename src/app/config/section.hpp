@@ -31,6 +31,8 @@ class Section {
   void read(std::string_view key, std::vector<std::string>& target);
   void read(std::string_view key, std::vector<std::pair<std::string, std::string>>& target);
   void read(std::string_view key, Duration& target, Duration min = 1ms);
+  // Above 0, and up to 1.
+  void read_fraction(std::string_view key, double& target);
   void read_size(std::string_view key, std::size_t& target, std::size_t max = SIZE_MAX);
 
   template <class Number>

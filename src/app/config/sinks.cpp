@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/config/sinks/types.hpp"
+#include "app/config/storage.hpp"
 #include "core/text.hpp"
 
 namespace outbox::app {
@@ -57,6 +58,7 @@ void read_policy(Section& section, SinkPolicy& policy) {
   }
   section.read_number("concurrency", policy.concurrency, 1, 1024);
   section.read("timeout", policy.timeout);
+  read_max_backlog(section, policy);
   section.read_table("batch", [&](Section& batch) {
     batch.read_number("max_messages", policy.batch.max_messages, 1, 100'000);
     batch.read_size("max_size", policy.batch.max_size, 256 * MiB);

@@ -15,6 +15,7 @@ bool window_is_full(const Sink& sink) {
 
 // When the sink may next be handed a batch; `never` until a settlement or an operator changes something.
 Instant gate_opens(const Sink& sink) {
+  if (!sink.configured) return never;
   // Messages that hang on every attempt could fill a shrunken window, so untried ones may go beside them.
   const bool too_many_batches = window_is_full(sink) && !sink.leases.are_all_retries();
   const bool too_many_messages = sink.policy.is_pull() && sink.work.counters.leased >= sink.policy.max_leased;

@@ -37,27 +37,29 @@ void restore_leases(Sink& sink, MessageLog& log, Instant now) {
 
 }  // namespace
 
-void Sinks::load(MessageLog& log, Instant now) {
+void Sinks::load(Instant now) {
   sinks_.clear();
-  routes_.clear();
   auto rows = database_.query("SELECT * FROM sink ORDER BY id");
-  const auto add_sink = [&]() -> Sink& {
-    return sinks_.emplace_back(database_, log, static_cast<SinkId>(sinks_.size()));
-  };
-  while (std::apply([&](auto&... fields) { return rows.next(fields...); }, columns(add_sink()))) {
-    restore_leases(sinks_.back(), log, now);
+  while (std::apply([&](auto&... fields) { return rows.next(fields...); }, columns(add()))) {
+    restore_leases(sinks_.back(), log_, now);
   }
   sinks_.pop_back();
+  configure();
+}
 
+void Sinks::configure() {
+  routes_.clear();
+  for (Sink& sink : sinks_) sink.configured = false;
   for (const SinkPolicy& policy : configured_) {
     Sink* sink = find(policy.name);
     if (!sink) {
-      sink = &add_sink();
+      sink = &add();
       sink->work.changed = true;
     }
     sink->policy = policy;
     sink->configured = true;
     if (!policy.breaker.enabled) sink->health.circuit_open = false;
+    sink->wake_claims();
   }
 }
 

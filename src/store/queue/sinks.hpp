@@ -9,11 +9,13 @@ namespace outbox::store {
 // The `sink` table: every sink that is configured or ever was.
 class Sinks {
  public:
-  Sinks(Database& database, std::vector<SinkPolicy> configured)
-      : database_(database), configured_(std::move(configured)) {}
+  Sinks(Database& database, MessageLog& log, const std::vector<SinkPolicy>& configured)
+      : database_(database), log_(log), configured_(configured) {}
 
   // Forgets what is in memory and reads each sink with its leases.
-  void load(MessageLog& log, Instant now);
+  void load(Instant now);
+  // Call when the list of configured sinks has changed.
+  void configure();
   // Returns whether any had changed.
   bool save();
 
@@ -28,9 +30,11 @@ class Sinks {
 
  private:
   Sink* find(std::string_view name);
+  Sink& add() { return sinks_.emplace_back(database_, log_, static_cast<SinkId>(sinks_.size())); }
 
   Database& database_;
-  std::vector<SinkPolicy> configured_;
+  MessageLog& log_;
+  const std::vector<SinkPolicy>& configured_;
   std::deque<Sink> sinks_;  // by id
   std::unordered_map<std::string, std::vector<SinkId>> routes_;
 };

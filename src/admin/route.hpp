@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "admin/call.hpp"
+
+namespace outbox::admin {
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // "*" stands for the call's subject
+  Task<> (*handle)(Call&);
+};
+
+// The routes that act on the store as a whole.
+std::span<const Route> storage_routes();
+
+}  // namespace outbox::admin
