@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "runtime/cpu_quota.hpp"
+
 namespace outbox {
 
 Shard::Shard(std::size_t number)
@@ -23,10 +25,12 @@ void Shard::stop() {
 
 std::size_t default_shard_count() {
   // Past this many, the one store thread is the limit.
-  constexpr int useful_max = 8;
+  constexpr std::size_t useful_max = 8;
   cpu_set_t cpus{};
   sched_getaffinity(0, sizeof cpus, &cpus);
-  return std::clamp(CPU_COUNT(&cpus) - 1, 1, useful_max);
+  const std::size_t allowed = CPU_COUNT(&cpus);
+  const std::size_t usable = std::min(allowed, cpu_quota().value_or(allowed));
+  return std::clamp<std::size_t>(usable, 2, useful_max + 1) - 1;
 }
 
 }  // namespace outbox

@@ -1,0 +1,1 @@
+add_test_folder(runtime outbox_runtime loadgen)
