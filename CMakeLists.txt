@@ -24,6 +24,7 @@ include(cmake/packages.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools/loadgen)
+include(cmake/install.cmake)
 if(OUTBOXD_TESTS)
   enable_testing()
   add_subdirectory(tests)
