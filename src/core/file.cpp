@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "core/units.hpp"
@@ -46,6 +47,23 @@ void File::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     bytes.remove_prefix(check(TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size())), "write"));
   }
+}
+
+std::size_t File::read_at(off_t offset, void* bytes, std::size_t size) const {
+  return check(TEMP_FAILURE_RETRY(::pread(descriptor_, bytes, size, offset)), "read");
+}
+
+void File::write_at(off_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const auto size = check(TEMP_FAILURE_RETRY(::pwrite(descriptor_, bytes.data(), bytes.size(), offset)), "write");
+    bytes.remove_prefix(size);
+    offset += size;
+  }
+}
+
+bool File::try_lock(int operation) const {
+  const int result = ::flock(descriptor_, operation | LOCK_NB);
+  return (result == 0 || errno != EWOULDBLOCK) && check(result, "lock") == 0;
 }
 
 void File::truncate(off_t size) const { check(::ftruncate(descriptor_, size), "truncate"); }

@@ -22,7 +22,12 @@ class File {
   // Empty at the end of the file.
   std::string read(std::size_t size_max) const;
   char byte_at(off_t offset) const;
+  // Returns how much it read, which is less only at the end of the file.
+  std::size_t read_at(off_t offset, void* bytes, std::size_t size) const;
   void write(std::string_view bytes) const;
+  void write_at(off_t offset, std::string_view bytes) const;
+  // As flock, without waiting. False if another holds the lock.
+  bool try_lock(int operation) const;
   void truncate(off_t size) const;
   void sync() const;
 

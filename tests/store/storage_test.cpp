@@ -70,6 +70,8 @@ TEST(Damage, MakesCorruptDeadLettersThatAreNeverSent) {
   std::filesystem::remove(rig.options.file.native() + "-wal");
   std::string bytes = read_file(rig.options.file);
   for (auto at = bytes.find(payload); at != std::string::npos; at = bytes.find(payload, at)) bytes[at] ^= 1;
+  // As if it had been damaged in memory, before its page got a checksum.
+  for (PageNumber page = 1; offset_of_page(page) < bytes.size(); ++page) stamp_page(&bytes[offset_of_page(page)], page);
   std::ofstream(rig.options.file, std::ios::binary) << bytes;
   rig.restart();
 

@@ -3,20 +3,26 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <variant>
+#include <vector>
 
 #include "core/clock.hpp"
+#include "store/sql/page.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace outbox::store {
 
+class Shim;
+
 struct StoreError : std::runtime_error {
-  enum class Kind { other, locked, disk_full, sync_failed };
+  enum class Kind { other, locked, disk_full, sync_failed, damaged };
   explicit StoreError(const std::string& what, Kind error_kind = Kind::other)
       : std::runtime_error(what), kind(error_kind) {}
   Kind kind;
@@ -24,6 +30,14 @@ struct StoreError : std::runtime_error {
 
 struct Blob {
   std::string_view bytes;
+};
+
+// Any column of any of our tables.
+using Value = std::variant<std::monostate, std::int64_t, std::string_view, Blob>;
+
+struct FileSizes {
+  std::uint64_t database = 0;
+  std::uint64_t wal = 0;
 };
 
 template <class T>
@@ -56,6 +70,7 @@ class Rows {
   void bind_integer(int parameter, std::int64_t value);
   void bind(int parameter, std::string_view text);
   void bind(int parameter, Blob blob);
+  void bind(int first_parameter, const std::vector<Value>& values);
   void bind(int parameter, Integer auto value) { bind_integer(parameter, static_cast<std::int64_t>(value)); }
   template <class Epoch, class Unit>
   void bind(int parameter, std::chrono::time_point<Epoch, Unit> time) {
@@ -80,7 +95,11 @@ class Rows {
 // The one connection to the database, which makes every write and every checkpoint. Failures throw StoreError.
 class Database {
  public:
+  static constexpr std::size_t page_size = page_bytes;
+
   explicit Database(const std::filesystem::path& file);
+  // Empties the WAL, unless damage was found: then both files stay as they are.
+  ~Database();
 
   // `sql` must be a literal: its address finds the prepared statement.
   template <class... Args>
@@ -107,7 +126,24 @@ class Database {
   void roll_back();
 
   std::size_t wal_pages() const { return wal_pages_; }
+  // Between transactions. Copies the WAL into the database, and leaves nothing in it that could be replayed.
   void checkpoint();
+
+  // Makes each file at least this large, with real blocks, and keeps it from shrinking below that. False if the disk
+  // has no room. Free of cost when nothing has to grow.
+  bool allocate(std::uint64_t database_bytes, std::uint64_t wal_bytes);
+  FileSizes file_sizes() const;
+
+  // Verifies up to `count` pages on disk, and returns the next one, if any. Start at 0 or 1.
+  std::optional<std::uint64_t> check_pages(std::uint64_t first, std::size_t count);
+  // The database file's pages, without what the WAL has yet to add.
+  PageNumber pages_on_disk() const;
+  // Throws if the page is damaged. One that nothing will ever read is blank instead.
+  RawPage read_page_on_disk(PageNumber number);
+  // The list gets the number of each page that is written to the database file, for as long as the caller keeps it.
+  std::shared_ptr<std::vector<PageNumber>> watch_writes();
+  // Expires with this object.
+  std::weak_ptr<const void> lifetime() const { return shim_; }
 
  private:
   struct Close {
@@ -116,7 +152,9 @@ class Database {
   };
 
   sqlite3_stmt* prepared(const char* sql);
+  bool is_page_unused(PageNumber number);
 
+  std::shared_ptr<Shim> shim_;
   std::unique_ptr<sqlite3, Close> connection_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
   std::size_t wal_pages_ = 0;

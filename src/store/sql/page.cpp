@@ -1,0 +1,54 @@
+#include "store/sql/page.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "core/hash.hpp"
+
+namespace outbox::store {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "checksums are stored as they lie in memory");
+
+std::uint64_t checksum_of(const char* page, PageNumber number) {
+  constexpr std::uint64_t odd_mixer = 0x9E3779B97F4A7C15;
+  return hash64({page, usable_page_bytes}) ^ (number * odd_mixer);
+}
+
+constexpr std::size_t map_entry_bytes = 5;
+
+}  // namespace
+
+void stamp_page(char* page, PageNumber number) {
+  const auto checksum = checksum_of(page, number);
+  std::memcpy(page + usable_page_bytes, &checksum, checksum_bytes);
+}
+
+bool is_page_intact(const char* page, PageNumber number) {
+  const auto checksum = checksum_of(page, number);
+  return std::memcmp(page + usable_page_bytes, &checksum, checksum_bytes) == 0;
+}
+
+PageNumber pointer_map::page_for(PageNumber number) {
+  constexpr PageNumber period = usable_page_bytes / map_entry_bytes + 1;
+  const PageNumber map = (number - 2) / period * period + 2;
+  return map == lock_page ? map + 1 : map;
+}
+
+pointer_map::Entry pointer_map::entry(const RawPage& map, PageNumber number) {
+  if (number <= page_for(number)) return {};
+  const char* bytes = &map[(number - page_for(number) - 1) * map_entry_bytes];
+  return {static_cast<Use>(bytes[0]), big_endian(bytes + 1)};
+}
+
+wal::Chain wal::Chain::over(std::string_view bytes) const {
+  Chain sum = *this;
+  for (std::array<std::uint32_t, 2> words{}; !bytes.empty(); bytes.remove_prefix(sizeof words)) {
+    std::memcpy(words.data(), bytes.data(), sizeof words);
+    sum.first += words[0] + sum.second;
+    sum.second += words[1] + sum.first;
+  }
+  return sum;
+}
+
+}  // namespace outbox::store

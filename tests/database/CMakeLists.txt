@@ -1,0 +1,1 @@
+add_test_folder(database outbox_store loadgen SQLite::SQLite3)
