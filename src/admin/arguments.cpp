@@ -1,6 +1,6 @@
 #include "admin/arguments.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/json/validate.hpp"
 #include "core/text.hpp"
@@ -58,7 +58,8 @@ Arguments Arguments::of_object(std::string_view valid_json) {
 void Arguments::check_names(std::initializer_list<std::string_view> known) const {
   for (const Argument& argument : arguments_) {
     if (std::ranges::count(known, argument.name) != 0) continue;
-    refuse_argument(argument.name, fmt::format("is not known here; this call takes {}", fmt::join(known, ", ")));
+    refuse_argument(argument.name, fmt::format("is not known here; this call takes {}{}", fmt::join(known, ", "),
+                                               std::empty(known) ? "no arguments" : ""));
   }
 }
 
@@ -89,6 +90,19 @@ std::optional<Duration> Arguments::duration(std::string_view name) const {
   return parsed;
 }
 
+std::optional<WallTime> Arguments::time(std::string_view name, WallTime now) const {
+  if (!has(name)) return std::nullopt;
+  if (const auto ago = parse_duration(text(name))) return now - std::chrono::ceil<WallTime::duration>(*ago);
+  const auto parsed = parse_time(text(name));
+  if (!parsed) refuse_argument(name, "must be a time such as 2026-07-28T12:00:00Z, or a duration such as 2h");
+  return parsed;
+}
+
+bool Arguments::flag(std::string_view name) const {
+  if (has(name) && text(name) != "true" && text(name) != "false") refuse_argument(name, "must be true or false");
+  return text(name) == "true";
+}
+
 std::vector<std::string_view> Arguments::array(std::string_view name) const {
   const Argument* argument = find(name);
   if (!argument || !json::is_array(argument->json)) refuse_argument(name, "must be given, as an array");
@@ -107,13 +121,7 @@ store::Filter Arguments::filter(bool dead) const {
     filter.state = state;
     filter.dead = state == store::State::dead;
   }
-  if (has("since")) {
-    const auto time = parse_time(text("since"));
-    const auto ago = parse_duration(text("since"));
-    if (!time && !ago)
-      refuse_argument("since", "must be a time such as 2026-07-28T12:00:00Z, or a duration such as 2h");
-    filter.died_since = time ? *time : system_clock().wall() - std::chrono::ceil<WallTime::duration>(*ago);
-  }
+  filter.died_since = time("since", system_clock().wall()).value_or(filter.died_since);
   return filter;
 }
 

@@ -18,6 +18,9 @@ class Arguments {
   std::string text(std::string_view name) const;
   std::uint64_t count(std::string_view name, std::uint64_t fallback, std::uint64_t min, std::uint64_t max) const;
   std::optional<Duration> duration(std::string_view name) const;
+  // A time, or a duration before `now`.
+  std::optional<WallTime> time(std::string_view name, WallTime now) const;
+  bool flag(std::string_view name) const;
   // The elements' JSON.
   std::vector<std::string_view> array(std::string_view name) const;
 

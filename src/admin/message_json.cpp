@@ -3,9 +3,11 @@
 namespace outbox::admin {
 namespace {
 
-void write_attributes(json::Writer& json, std::string_view name, const Envelope& envelope, bool of_event) {
+using Kind = Attribute::Kind;
+
+void write_attributes(json::Writer& json, std::string_view name, const Envelope& envelope, Kind kind) {
   const auto belongs = [&](const Attribute& attribute) {
-    return (attribute.kind != Attribute::Kind::meta) == of_event;
+    return (attribute.kind == Kind::event_literal ? Kind::event_text : attribute.kind) == kind;
   };
   if (std::ranges::none_of(envelope.attributes, belongs)) return;
   json.key(name).begin_object();
@@ -26,8 +28,9 @@ void write_content(json::Writer& json, const Messages& messages, std::size_t i) 
   json.member("received_at", format_time(record.received_wall));
   if (record.ordering_key.size > 0) json.member("ordering_key", messages.ordering_key(i));
   if (record.sequence != 0) json.member("sequence", record.sequence);
-  write_attributes(json, "attributes", envelope, false);
-  write_attributes(json, "cloudevent", envelope, true);
+  write_attributes(json, "attributes", envelope, Kind::meta);
+  write_attributes(json, "cloudevent", envelope, Kind::event_text);
+  write_attributes(json, "headers", envelope, Kind::header);
   if (envelope.is_json) {
     json.key("payload").raw(messages.payload(i));
   } else {

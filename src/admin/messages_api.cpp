@@ -2,6 +2,7 @@
 
 #include "admin/arguments.hpp"
 #include "admin/message_json.hpp"
+#include "admin/steps.hpp"
 #include "core/log.hpp"
 
 namespace outbox::admin {
@@ -61,10 +62,9 @@ Task<store::Change> change_named(Call& call, const Arguments& arguments, ChangeN
 }
 
 Task<store::Change> requeue_matching(Call& call, store::Filter filter) {
-  store::Change total;
-  total.next = 0;
-  const auto step = [&](store::Engine& engine) { return engine.requeue(call.subject, filter, *total.next); };
-  while (total.next) total += co_await call.store.run(step);
+  Steps steps(call, "requeue " + call.subject);
+  const auto step = [&](store::Engine& engine, Position start) { return engine.requeue(call.subject, filter, start); };
+  const store::Change total = co_await steps.run_through_log(step);
   write_ids(call.reply, "missing", {});
   co_return total;
 }
@@ -105,7 +105,7 @@ Task<> requeue_dead(Call& call) {
   const auto arguments = Arguments::of_body(call.request, {"ids", "class", "topic", "since", "all"});
   const store::Filter filter = arguments.filter(true);
   const bool filtered = !filter.topic.empty() || !filter.dead_class.empty() || arguments.has("since");
-  if (arguments.has("ids") == (filtered || arguments.text("all") == "true")) {
+  if (arguments.has("ids") == (filtered || arguments.flag("all"))) {
     throw Refusal(Code::invalid_request,
                   R"(give either "ids", or filters ("class", "topic", "since"), or "all": true)");
   }

@@ -1,24 +1,24 @@
 #include "store/engine.hpp"
 
 #include "core/file.hpp"
+#include "core/text.hpp"
+#include "store/capacity/admission.hpp"
+#include "store/capacity/cleanup.hpp"
 #include "store/ops/append.hpp"
+#include "store/ops/backup_job.hpp"
 #include "store/ops/claim.hpp"
 #include "store/ops/dead_letters.hpp"
+#include "store/ops/health.hpp"
 #include "store/ops/inspect.hpp"
+#include "store/ops/reroute.hpp"
 #include "store/ops/settle.hpp"
+#include "store/ops/verify.hpp"
 #include "store/sql/schema.hpp"
 
 namespace outbox::store {
 namespace {
 
-constexpr std::size_t checkpoint_pages = 1000;
 constexpr Duration pause_after_failure = 1s;
-
-std::uint64_t size_or_zero(const std::filesystem::path& file) {
-  std::error_code missing;
-  const auto size = std::filesystem::file_size(file, missing);
-  return missing ? 0 : size;
-}
 
 }  // namespace
 
@@ -53,6 +53,7 @@ void Engine::begin() {
   appended_ = 0;
   tables_->now = std::max(Instant(began_ + clock_offset_), tables_->now + Duration(1));
   tables_->wall = clock_.wall();
+  tables_->space.begin(tables_->now);
   // First, so that no settlement sees a lease that has run out.
   if (tables_->now < retry_writes_at_) return;
   for (Sink& sink : tables_->sinks) expire_leases(*tables_, sink);
@@ -61,8 +62,10 @@ void Engine::begin() {
 void Engine::commit() {
   tables_->flush();
   const bool has_written = database_.has_written();
+  if (has_written) tables_->space.prepare_commit();
   database_.commit();
   if (!has_written) return;
+  tables_->pressure.forecast.record(tables_->now, tables_->needed_bytes());
   probe_.seconds.observe(to_seconds(clock_.monotonic() - began_));
   if (appended_ > 0) probe_.messages.observe(static_cast<double>(appended_));
   if (failure_ && (appended_ > 0 || tables_->now >= retry_writes_at_)) failure_.reset();
@@ -74,21 +77,30 @@ void Engine::roll_back(const StoreError& cause) {
   ++probe_.failures;
   retry_writes_at_ = now() + pause_after_failure;
   if (cause.kind == StoreError::Kind::disk_full) {
+    tables_->space.note_disk_full(now());
     failure_.emplace(Code::disk_headroom, "the disk that holds the store is full");
   } else {
     failure_.emplace(Code::store_failed, fmt::format("the store cannot be written: {}", cause.what()));
   }
 }
 
+bool Engine::is_group_full() const { return tables_->space.is_transaction_full(); }
+
 void Engine::checkpoint_if_due() {
-  if (database_.wal_pages() >= checkpoint_pages && !needs_load_ && !failure_) database_.checkpoint();
+  if (needs_load_) return;
+  if (tables_->space.needs_checkpoint() && !failure_) {
+    tables_->space.note_checkpoint();
+    database_.checkpoint();
+  }
+  if (backup_ && backup_job_.expired()) backup_.reset();
+  if (backup_) backup_->advance();
 }
 
 void Engine::configure(const Options& options) {
   const auto file = options_.file;
   options_ = options;
   options_.file = file;
-  tables_->sinks.configure();
+  tables_->configure();
   for (Sink& sink : tables_->sinks) {
     if (!sink.policy.dead_blocks_key) unblock_keys(*tables_, sink);
   }
@@ -104,6 +116,7 @@ void Engine::check_writable() {
   refuse_while_failing();
   // Finds out whether writing works again, so that readiness recovers without traffic.
   if (failure_) save_clock();
+  if (const auto refusal = capacity_refusal(*tables_, default_priority)) throw Refusal(*refusal);
 }
 
 void Engine::append(Append& request, Receipt& receipt) {
@@ -135,32 +148,26 @@ Renewal Engine::extend(std::string_view sink, std::span<const Report> reports) {
 }
 
 void Engine::run_chores() {
-  const Instant now = tables_->now;
-  if (now < retry_writes_at_) return;
-  if (tables_->next_history_expiry() <= now) tables_->expire_some_history();
-  if (tables_->dedupe.next_expiry() <= now) tables_->dedupe.expire_some(now);
+  if (tables_->now >= retry_writes_at_ && store::next_chore(*tables_) <= tables_->now) store::run_chores(*tables_);
 }
 
 Instant Engine::next_chore() {
-  if (needs_load_) return retry_writes_at_;
-  Instant next = std::min(tables_->next_history_expiry(), tables_->dedupe.next_expiry());
-  for (const Sink& sink : tables_->sinks) next = std::min(next, sink.leases.next_expiry());
-  return std::max(next, retry_writes_at_);
+  return needs_load_ ? retry_writes_at_ : std::max(store::next_chore(*tables_), retry_writes_at_);
 }
 
 Status Engine::status() {
-  const auto pages = database_.number("PRAGMA page_count") - database_.number("PRAGMA freelist_count");
-  std::error_code unknown;
-  const auto space = std::filesystem::space(options_.file, unknown);
-  return {.failure = failure_ ? failure_->what() : "",
-          .used_bytes = static_cast<std::uint64_t>(pages * database_.number("PRAGMA page_size")),
-          .database_bytes = size_or_zero(options_.file),
-          .wal_bytes = size_or_zero(options_.file.native() + "-wal"),
-          .free_disk_bytes = unknown ? 0 : space.available,
-          .dedupe_keys = tables_->dedupe.size(),
-          .dedupe_window = tables_->dedupe.window_in_effect(tables_->now),
-          .commits = probe_,
-          .sinks = sink_statuses(*tables_)};
+  Status status = storage_status(*tables_);
+  if (failure_) {
+    status.state = StorageState::failing;
+    status.failure = failure_->what();
+  }
+  status.was_recovered = was_recovered_;
+  for (const auto& [name, job] : jobs_) {
+    if (const auto running = job.lock()) status.jobs.emplace_back(name, running->fraction);
+  }
+  status.commits = probe_;
+  status.sinks = sink_statuses(*tables_);
+  return status;
 }
 
 MessageView Engine::look_up(const MessageId& id) { return store::look_up(*tables_, id); }
@@ -181,6 +188,19 @@ Change Engine::delete_dead(std::string_view sink, std::span<const MessageId> ids
   return store::delete_dead(*tables_, tables_->sinks.named(sink), ids);
 }
 
+Change Engine::replay(std::string_view sink, const Replay& which, Position start) {
+  return store::replay(*tables_, tables_->sinks.named(sink), which, start);
+}
+
+Change Engine::move(std::string_view from, std::string_view to, Position start) {
+  Sink& source = tables_->sinks.named(from);
+  return store::move(*tables_, source, tables_->sinks.named(to), start);
+}
+
+Change Engine::discard(std::string_view sink, Position start) {
+  return store::discard(*tables_, tables_->sinks.named(sink), start);
+}
+
 void Engine::pause(std::string_view sink) {
   Sink& named = tables_->sinks.named(sink);
   named.health.paused = named.work.changed = true;
@@ -197,6 +217,37 @@ void Engine::retry_now(std::string_view sink) {
   named.failing_topics = {};
   named.work.changed = true;
   named.hurry(tables_->now);
+}
+
+Change Engine::purge(Instant until) { return store::purge(*tables_, until); }
+
+std::uint64_t Engine::vacuum() { return tables_->space.shrink_towards(0); }
+
+void Engine::request_checkpoint() { tables_->space.request_checkpoint(); }
+
+void Engine::verify(Verification& state) { store::verify(*tables_, state); }
+
+std::optional<std::uint64_t> Engine::back_up(const std::filesystem::path& path,
+                                             const std::shared_ptr<JobProgress>& job) {
+  if (backup_job_.lock() != job) {
+    backup_.reset();
+    backup_ = std::make_unique<BackupJob>(database_, path);
+    backup_job_ = job;
+  }
+  return backup_->poll(*job);
+}
+
+std::shared_ptr<JobProgress> Engine::start_job(const std::string& name) {
+  std::erase_if(jobs_, [](const auto& job) { return job.second.expired(); });
+  auto job = std::make_shared<JobProgress>();
+  if (!jobs_.try_emplace(name, job).second) {
+    throw Refusal(Code::conflict, fmt::format("'{}' is running already; see `outboxd status`", printable(name)));
+  }
+  return job;
+}
+
+Position Engine::log_end() const {
+  return position_in(tables_->log.open_segment().id, tables_->log.open_segment().messages.size());
 }
 
 }  // namespace outbox::store

@@ -5,57 +5,95 @@
 #include "core/text.hpp"
 
 namespace outbox::store {
-namespace {
 
-// About a millisecond of work.
-constexpr int segments_removed_per_step = 32;
-
-}  // namespace
-
-Tables::Tables(Database& opened, const Options& options)
+Tables::Tables(Database& opened, const Options& store_options)
     : database(opened),
+      options(store_options),
       log(opened),
-      dedupe(opened, log.nonce(), options.dedupe),
+      history(opened),
+      dedupe(opened, log.nonce()),
       sinks(opened, log, options.sinks),
-      keep_delivered_(options.keep_delivered),
-      history_(opened, options.keep_delivered),
+      routing(opened),
+      space(opened, log, options),
       random_(random_number()),
       last_token_(random_number() >> 1) {}
 
 void Tables::load() {
   Instant saved_clock;
-  database.query("SELECT clock, enrolled FROM meta").next(saved_clock, enrolled_saved_);
+  database.query("SELECT clock, enrolled, stored_messages FROM meta")
+      .next(saved_clock, enrolled_saved_, sealed_messages_saved_);
+  sealed_messages_ = sealed_messages_saved_;
   log.load(segment_of(enrolled_saved_));
   const Segment& open = log.open_segment();
   enrolled_ = std::max(enrolled_saved_, position_in(open.id));
   now = std::max({now, saved_clock, open.messages.empty() ? Instant{} : open.messages.records.back().received});
   dedupe.load();
-  history_.load();
+  history.load();
   sinks.load(now);
+  for (std::size_t i = first_unenrolled(); i < open.messages.size(); ++i) count_unenrolled(open.messages, i);
   ordered_topics.clear();
-  settled_segments_ = {open.id};
-  open_segment_settled_ = never;
+  settled_segments_.clear();
+  open_segment_settled_ = first_unenrolled() > 0 ? now : never;
+  configure();
+}
+
+void Tables::configure() {
+  sinks.configure();
+  space.load();
+  dedupe.configure(options.dedupe, space.capacity_max() / 2);
+  pressure.dropping = {};
+  pressure.downsampling.clear();
 }
 
 void Tables::flush() {
-  // Once enrolled, a full segment would look sealed to the next start, and nothing would ever remove it.
-  if (log.open_segment().messages.size() == segment_messages_max) seal_open_segment();
+  // Once enrolled, a full segment would look sealed to the next start, and nothing would ever remove it. And a large
+  // message is written once, not first plain and then compressed.
+  const Segment& open = log.open_segment();
+  if (open.messages.size() == segment_messages_max || open.content_bytes() >= segment_bytes_max) seal_open_segment();
   log.flush();
   dedupe.flush(now);
-  for (const SegmentId segment : std::exchange(settled_segments_, {})) {
-    if (is_needed(segment)) continue;
-    if (segment != log.open_segment().id) {
-      history_.add(segment, now);
-    } else if (!log.open_segment().messages.empty()) {
+  record_settled();
+  if (sinks.save() || enrolled_ != enrolled_saved_ || sealed_messages_ != sealed_messages_saved_) save_clock();
+}
+
+void Tables::record_settled() {
+  for (const SegmentId segment : settled_segments_) {
+    if (segment == log.open_segment().id) {
       open_segment_settled_ = std::min(open_segment_settled_, now);
+    } else {
+      history.add(segment, now);
     }
   }
-  if (sinks.save() || enrolled_ != enrolled_saved_) save_clock();
+  settled_segments_.clear();
 }
 
 void Tables::save_clock() {
-  database.run("UPDATE meta SET clock = ?, enrolled = ?", now, enrolled_);
+  database.run("UPDATE meta SET clock = ?, enrolled = ?, stored_messages = ?", now, enrolled_, sealed_messages_);
   enrolled_saved_ = enrolled_;
+  sealed_messages_saved_ = sealed_messages_;
+}
+
+MessageId Tables::add_to_log(MessageCopier& copier, const Messages& messages, std::size_t i) {
+  if (!log.has_room_for(messages.records[i])) seal_open_segment();
+  Record& record = log.append(copier, messages, i);
+  record.received = now;
+  record.received_wall = wall;
+  count_unenrolled(messages, i);
+  const Segment& open = log.open_segment();
+  const auto index = open.messages.size() - 1;
+  if (messages.envelope(i).numbered) {
+    record.sequence = database.number(
+        "INSERT INTO sequence VALUES(?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last", open.key(index));
+  }
+  return open.message_id(index);
+}
+
+void Tables::count_unenrolled(const Messages& messages, std::size_t i) {
+  for (const SinkId id : messages.envelope(i).sinks) {
+    Sink& sink = sinks[id];
+    sink.unenrolled.add(messages.records[i].payload.size);
+    sink.wake_claims();
+  }
 }
 
 std::size_t Tables::first_unenrolled() const { return enrolled_ - position_in(log.open_segment().id); }
@@ -74,6 +112,7 @@ void Tables::enrol() {
     }
   }
   for (auto& [place, row] : rows) {
+    sinks[place.first].unenrolled = {};
     WorkTable& work = sinks[place.first].work;
     const bool may_join = first_unenrolled() > 0 && work.counters.pending > 0;
     work.insert_after(may_join ? work.ready_tail(place.second, open.id) : std::nullopt, std::move(row));
@@ -83,33 +122,46 @@ void Tables::enrol() {
 
 void Tables::seal_open_segment() {
   enrol();
-  note_settled(log.open_segment().id);
+  if (open_segment_settled_ != never) note_settled(log.open_segment().id);
+  sealed_messages_ += log.open_segment().messages.size();
   log.seal();
   enrolled_ = position_in(log.open_segment().id);
   open_segment_settled_ = never;
 }
 
-bool Tables::is_needed(SegmentId segment) {
-  const Segment& open = log.open_segment();
-  if (segment == open.id && first_unenrolled() < open.messages.size()) return true;
-  return std::any_of(sinks.begin(), sinks.end(), [&](Sink& sink) { return sink.work.holds(segment); });
-}
-
-// Only sealed segments are removed, so a trickle that never fills one has it sealed in the end.
-Instant Tables::open_segment_expiry() const {
-  return open_segment_settled_ == never ? never : open_segment_settled_ + std::max<Duration>(keep_delivered_ / 8, 1s);
-}
-
-Instant Tables::next_history_expiry() const { return std::min(history_.next_expiry(), open_segment_expiry()); }
-
-void Tables::expire_some_history() {
-  if (open_segment_expiry() <= now) seal_open_segment();
-  for (int i = 0; i < segments_removed_per_step && history_.next_expiry() <= now; ++i) {
-    const SegmentId segment = history_.take_oldest();
-    log.remove(segment);
-    database.run("DELETE FROM deleted WHERE position >= ? AND position < ?", position_in(segment),
-                 position_in(segment + 1));
+std::size_t Tables::reclaim(SegmentId segment, Reclaim when) {
+  if (segment == log.open_segment().id) seal_open_segment();
+  Mask needed;
+  for (Sink& sink : sinks) needed = needed | sink.work.members(segment);
+  const Messages outline = log.outline(segment);
+  Load all, expendable;
+  for (std::size_t i = 0; i < outline.size(); ++i) {
+    if (outline.envelope(i).topic.empty()) continue;
+    const std::size_t size = outline.records[i].payload.size + 1;
+    all.add(size);
+    if (!needed.has(i)) expendable.add(size);
   }
+
+  if (needed.empty()) {
+    log.remove(segment);
+    settled_segments_.erase(segment);
+  } else {
+    // Each repacking then gains an eighth, which bounds the work that a slowly draining segment can cause.
+    const bool is_due = expendable.messages > 0 && (when == Reclaim::always || expendable.bytes >= all.bytes / 8);
+    if (!is_due || !log.repack(segment, needed)) return 0;
+  }
+  routing.keep_only(segment, needed);
+  sealed_messages_ -= std::min(sealed_messages_, expendable.messages);
+  return expendable.messages;
+}
+
+double Tables::needed_bytes() const {
+  const std::uint64_t stored = sealed_messages_ + log.open_segment().messages.size();
+  std::uint64_t held = 0;
+  for (const Sink& sink : sinks) held += sink.backlog().messages + sink.work.counters.dead;
+  const bool is_all_needed = held >= stored || !options.cleanup.evict_early;
+  return static_cast<double>(space.used()) *
+         (is_all_needed && stored > 0 ? 1 : static_cast<double>(held) / static_cast<double>(stored + 1));
 }
 
 }  // namespace outbox::store

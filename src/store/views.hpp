@@ -23,6 +23,7 @@ struct SinkCounters {
   std::uint64_t chain_rows = 0;
   std::uint64_t blocked_keys = 0;
   std::uint64_t delivered_total = 0, retries_total = 0, dead_total = 0;
+  std::uint64_t dropped_total = 0, summarised_total = 0, expired_leases_total = 0;
 };
 
 struct SinkStatus {
@@ -35,9 +36,28 @@ struct SinkStatus {
   Histogram delivery_seconds{delivery_seconds_bounds};
 };
 
+enum class StorageState { ok, cleaning, urgent_only, full, failing };
+inline constexpr std::array<std::string_view, 5> storage_state_names{"ok", "cleaning", "urgent_only", "full",
+                                                                     "failing"};
+
+// Damage that the store has recovered from.
+struct Incident {
+  WallTime at;
+  std::string cause, set_aside;
+  std::uint64_t recovered_messages = 0, lost_messages = 0;
+};
+
 struct Status {
-  std::string failure;  // why messages cannot be stored just now; empty if they can
-  std::uint64_t used_bytes = 0, database_bytes = 0, wal_bytes = 0, free_disk_bytes = 0;
+  StorageState state = StorageState::ok;
+  std::string failure;  // why some or all messages cannot be stored just now; empty if they can
+  std::uint64_t used_bytes = 0, max_bytes = 0, capacity_bytes = 0, reusable_bytes = 0;
+  std::uint64_t database_bytes = 0, wal_bytes = 0, free_disk_bytes = 0;
+  double growth_bytes_per_second = 0;  // of what cannot be given up
+  std::optional<double> seconds_until_full;
+  std::uint64_t early_evictions = 0;
+  bool was_recovered = false;  // since this process started
+  std::vector<Incident> incidents;
+  std::vector<std::pair<std::string, double>> jobs;  // the long calls under way, and how far each is
   std::uint64_t dedupe_keys = 0;
   Duration dedupe_window{};
   CommitProbe commits;
@@ -70,6 +90,34 @@ struct Filter {
   std::string topic;
   std::string dead_class;
   WallTime died_since = WallTime::min();
+  bool skips_leased = false;
+};
+
+// Which of a sink's delivered messages to send again, by when they were received.
+struct Replay {
+  WallTime since, until;
+  std::string topic;
+  std::uint64_t number = 0;  // not 0, and unlike any other replay's
+};
+
+// Belongs to the store thread.
+struct JobProgress {
+  void note_left(std::uint64_t left) {
+    most_left = std::max(most_left, left);
+    fraction = std::max(fraction, 1 - static_cast<double>(left) / static_cast<double>(most_left + 1));
+  }
+
+  double fraction = 0;
+  std::uint64_t most_left = 0;
+};
+
+// How far a check of the whole store has come.
+struct Verification {
+  std::optional<std::uint64_t> next_page = 1;
+  Position next = 0;
+  double progress = 0;
+  bool is_done = false;
+  std::uint64_t pages = 0, messages = 0, corrupt_messages = 0, repaired_counters = 0;
 };
 
 // One bounded step through a sink's messages. `next` is where the following step starts, if there is more.
@@ -86,6 +134,8 @@ struct Change {
   Change& operator+=(const Change& step) {
     changed += step.changed;
     corrupt_skipped += step.corrupt_skipped;
+    dead += step.dead;
+    leased += step.leased;
     missing.insert(missing.end(), step.missing.begin(), step.missing.end());
     next = step.next;
     return *this;
@@ -93,6 +143,7 @@ struct Change {
 
   std::uint64_t changed = 0;
   std::uint64_t corrupt_skipped = 0;
+  std::uint64_t dead = 0, leased = 0;  // when clearing a sink: the dead letters taken, and the leased messages left
   std::vector<MessageId> missing;
   std::optional<Position> next;
 };

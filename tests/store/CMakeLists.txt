@@ -1,1 +1,1 @@
-add_test_folder(store outbox_store rapidcheck)
+add_test_folder(store outbox_store loadgen rapidcheck)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <random>
+
 #include <gmock/gmock.h>
 
 #include "rig.hpp"
@@ -20,6 +22,29 @@ inline Payloads numbered(const std::string& prefix, std::size_t count) {
   Payloads payloads(count);
   for (std::size_t i = 0; i < count; ++i) payloads[i] = prefix + std::to_string(i);
   return payloads;
+}
+
+// Distinct, and they compress only to half.
+inline Payloads noise(std::size_t count, std::size_t size, std::uint32_t seed = 1) {
+  std::mt19937 random(seed);
+  Payloads payloads(count, std::string(size, ' '));
+  for (auto& payload : payloads) std::ranges::generate(payload, [&] { return "0123456789ABCDEF"[random() % 16]; });
+  return payloads;
+}
+
+inline std::uint64_t used_bytes(Rig& rig) { return rig.run(&Engine::status).used_bytes; }
+
+// Runs `step(Engine&, Position)` to the end of the log.
+inline Change run_steps(Rig& rig, const auto& step) {
+  Change total{.next = 0};
+  while (total.next) total += rig.run([&](Engine& engine) { return step(engine, total.next.value_or(0)); });
+  return total;
+}
+
+inline Verification verify(Rig& rig) {
+  Verification found;
+  while (!found.is_done) rig.run([&](Engine& engine) { engine.verify(found); });
+  return found;
 }
 
 inline Payloads payloads_of(const Batch& batch) {

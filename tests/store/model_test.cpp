@@ -35,7 +35,7 @@ constexpr std::size_t batch_sink = 0, pull_sink = 2;
 constexpr std::array topics{"a", "b", "c"};
 
 Options random_options(Dice dice) {
-  Options options{.keep_delivered = 10s, .dedupe = {.window = 24h * 1000}};
+  Options options{.max_size = 16 * MiB, .keep_delivered = 10s, .dedupe = {.window = 24h * 1000}};
   options.sinks = {{"batches"}, {"singles", {"a", "b"}}, pull_policy("pull")};
   options.sinks[pull_sink].topics = {"a", "c"};
   options.sinks[pull_sink].max_leased = dice.pick({5, 10'000});
@@ -81,6 +81,9 @@ class Schedule {
 
   void finish() {
     for (rig_.sink = 0; rig_.sink < references_.size(); ++rig_.sink) drain();
+    Verification found;
+    while (!found.is_done) rig_.run([&](Engine& engine) { engine.verify(found); });
+    require(found.repaired_counters + found.corrupt_messages == 0, "verify finds nothing wrong");
     rig_.run_chores_for(1min);
     for (std::size_t i = 0; i < accepted_.size(); i += 1 + accepted_.size() / 8) {
       require(!rig_.is_stored(accepted_[i].id), "delivered history is removed in the end");

@@ -42,6 +42,7 @@ class Rig final : Clock {
     std::string directory = parent / "outboxd-store-XXXXXX";
     if (!mkdtemp(directory.data())) throw std::runtime_error("cannot make " + directory);
     options.file = directory + "/outbox.db";
+    if (options.min_free == Options().min_free) options.min_free = 0;
     restart();
   }
   explicit Rig(SinkPolicy policy) : Rig(Options{.sinks = {std::move(policy)}}) {}
@@ -68,14 +69,14 @@ class Rig final : Clock {
     try {
       if constexpr (std::is_void_v<std::invoke_result_t<Operation, Engine&>>) {
         std::invoke(operation, *engine);
-        engine->commit();
+        commit();
       } else {
         auto result = std::invoke(operation, *engine);
-        engine->commit();
+        commit();
         return result;
       }
     } catch (const Refusal&) {
-      engine->commit();
+      commit();
       throw;
     }
   }
@@ -147,6 +148,10 @@ class Rig final : Clock {
   WallTime wall_time{24h * 20'000};
 
  private:
+  void commit() {
+    engine->commit();
+    engine->checkpoint_if_due();
+  }
   Duration monotonic() const override { return elapsed_; }
   WallTime wall() const override { return wall_time; }
 

@@ -34,6 +34,30 @@ struct RateLimit {
   std::uint64_t bytes = 0;
 };
 
+// An amount of messages, and of their payloads.
+struct Load {
+  void add(std::size_t size) {
+    ++messages;
+    bytes += size;
+  }
+  void remove(std::size_t size) {
+    --messages;
+    bytes -= size;
+  }
+
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+struct BacklogLimit {
+  bool is_exceeded_by(Load load) const { return load.messages > messages || load.bytes > size; }
+  bool refuses() const { return !drops_oldest && (messages != SIZE_MAX || size != SIZE_MAX); }
+
+  std::size_t messages = SIZE_MAX;
+  std::size_t size = SIZE_MAX;
+  bool drops_oldest = false;
+};
+
 // The settings that every type of sink has.
 struct SinkPolicy {
   std::string name;
@@ -44,6 +68,7 @@ struct SinkPolicy {
   RetryPolicy retry;
   BreakerPolicy breaker;
   RateLimit rate_limit;
+  BacklogLimit max_backlog;
   bool dead_blocks_key = true;
 
   // Set for sinks whose workers are outside this process, and so may vanish.

@@ -20,6 +20,12 @@ Dedupe::Entry Dedupe::entry_at(Blob entries, std::size_t index) {
   return entry;
 }
 
+void Dedupe::configure(DedupeOptions options, std::uint64_t bytes_max) {
+  // A key that has a commit to itself takes about twice its entry.
+  options.max_keys = std::min(options.max_keys, bytes_max / (2 * sizeof(Entry)));
+  options_ = options;
+}
+
 void Dedupe::load() {
   unwritten_.clear();
   stored_.end =
@@ -93,7 +99,8 @@ void Dedupe::flush(Instant now) {
 
 Instant Dedupe::next_expiry() const {
   // Lookups apply both limits exactly, so rows can wait and be deleted many at a time.
-  if (stored_.size() > options_.max_keys + row_entries_max * 32) return Instant{};
+  if (stored_.size() > options_.max_keys + std::min(row_entries_max * 32, options_.max_keys / 8 + row_entries_max))
+    return Instant{};
   return stored_.size() == 0 ? never : oldest_at_ + options_.window + 10s;
 }
 

@@ -23,8 +23,10 @@ struct Original {
 // afterwards. Memory only suggests where to look: every match is made on the stored 128 bits.
 class Dedupe {
  public:
-  Dedupe(Database& database, std::uint64_t nonce, DedupeOptions options)
-      : database_(database), nonce_(nonce), options_(options) {}
+  Dedupe(Database& database, std::uint64_t nonce) : database_(database), nonce_(nonce) {}
+
+  // Keys never take more than `bytes_max`, so that they alone cannot fill a small store.
+  void configure(DedupeOptions options, std::uint64_t bytes_max);
 
   // Fills the table in memory; once is enough.
   void load_keys();

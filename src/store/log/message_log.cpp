@@ -20,7 +20,8 @@ void MessageLog::load(SegmentId open) {
     return start_segment(open);
   }
   open_ = read_parts(open);
-  written_ = {open_->messages.size(), open_->messages.envelopes.size()};
+  note_all_written();
+  if (open_->has_unknown_encoding) throw StoreError("its newest messages were stored by a newer outboxd; run that one");
   if (open_->corrupt) {
     log::error("the newest stored messages (segment {}) are damaged and cannot be delivered", open);
     start_segment(segment_of(database_.number("SELECT max(position) FROM part")) + 1);
@@ -31,7 +32,12 @@ void MessageLog::start_segment(SegmentId id) {
   open_ = std::make_shared<Segment>(id, nonce_);
   open_->messages.bytes.reserve(segment_bytes_max);
   open_->messages.records.reserve(segment_messages_max);
-  written_ = {};
+  note_all_written();
+}
+
+void MessageLog::note_all_written() {
+  written_ = {open_->messages.size(), open_->messages.envelopes.size()};
+  written_content_ = open_->content_bytes();
 }
 
 bool MessageLog::has_room_for(const Record& record) const {
@@ -50,7 +56,7 @@ Record& MessageLog::append(MessageCopier& copier, const Messages& from, std::siz
 void MessageLog::flush() {
   if (written_.messages == open_->messages.size()) return;
   write(codec_.pack(*open_, written_, Encoding::plain));
-  written_ = {open_->messages.size(), open_->messages.envelopes.size()};
+  note_all_written();
 }
 
 void MessageLog::seal() {
@@ -63,6 +69,7 @@ void MessageLog::seal() {
 void MessageLog::write(const Part& part) {
   database_.run("INSERT INTO part VALUES(?, ?, ?, ?, ?, ?)", part.position, part.nonce, part.encoding, part.checksum,
                 Blob{part.meta}, Blob{part.body});
+  bytes_written_ += part.meta.size() + part.body.size();
 }
 
 void MessageLog::delete_parts(SegmentId id) {
@@ -72,6 +79,43 @@ void MessageLog::delete_parts(SegmentId id) {
 void MessageLog::remove(SegmentId id) {
   delete_parts(id);
   std::erase_if(cache_, [id](const auto& segment) { return segment->id == id; });
+}
+
+bool MessageLog::repack(SegmentId id, const Mask& survivors) {
+  const auto whole = read(id);
+  if (whole->corrupt) return false;
+  Segment packed(id, whole->nonce);
+  Messages& kept = packed.messages;
+  Record gone{.envelope = kept.add_envelope({})};
+  MessageCopier copier;
+  survivors.for_each([&](std::size_t index) {
+    if (!whole->holds(index)) return;
+    kept.records.resize(index, gone);
+    const Record& record = copier.copy(whole->messages, index, kept);
+    // Times are stored as differences, which then take no room.
+    gone.received = record.received;
+    gone.received_wall = record.received_wall;
+  });
+  if (kept.empty()) kept.records.push_back(gone);
+  remove(id);
+  write(codec_.pack(packed, {}, Encoding::zstd));
+  return true;
+}
+
+Messages MessageLog::outline(SegmentId id) {
+  Part part;
+  Blob meta;
+  auto row = database_.query("SELECT encoding, meta FROM part WHERE position = ?", position_in(id));
+  if (!row.next(part.encoding, meta)) return {};
+  part.meta = meta.bytes;
+  return codec_.outline(part);
+}
+
+SegmentId MessageLog::first_from(SegmentId start) {
+  Position first = position_in(no_segment);
+  database_.query("SELECT position FROM part WHERE position >= ? ORDER BY position LIMIT 1", position_in(start))
+      .next(first);
+  return segment_of(first);
 }
 
 std::shared_ptr<const Segment> MessageLog::read(SegmentId id) {
@@ -100,7 +144,8 @@ std::shared_ptr<Segment> MessageLog::read_parts(SegmentId id) {
     if (!intact) break;
   }
   if (!intact) {
-    *segment = Segment(id, part.nonce);
+    segment->nonce = part.nonce;
+    segment->messages = {};
     segment->corrupt = true;
   }
   segment->index_new_messages();

@@ -2,6 +2,7 @@
 // number of messages, and then one column for each field of a record. Columns compress far better than rows.
 #include "store/log/part_codec.hpp"
 
+#include <algorithm>
 #include <span>
 
 #include <zstd.h>
@@ -158,6 +159,7 @@ bool PartCodec::unpack(const Part& part, Segment& segment) {
   Messages& messages = segment.messages;
   const PartBoundary start{messages.size(), messages.envelopes.size()};
   if (part.checksum != checksum_of(part) || part.position != position_in(segment.id, start.messages)) return false;
+  segment.has_unknown_encoding = part.encoding != Encoding::plain && part.encoding != Encoding::zstd;
   std::uint64_t offset = messages.bytes.size();
   meta_.clear();
   if (!append_decoded(part.encoding, part.meta, meta_) || !append_decoded(part.encoding, part.body, messages.bytes)) {
@@ -174,6 +176,17 @@ bool PartCodec::unpack(const Part& part, Segment& segment) {
   }
   segment.nonce = part.nonce;
   return reader.read_exactly() && offset == messages.bytes.size() && messages.size() <= segment_messages_max;
+}
+
+Messages PartCodec::outline(const Part& part) {
+  Messages messages;
+  meta_.clear();
+  if (!append_decoded(part.encoding, part.meta, meta_)) return {};
+  MetaReader reader(meta_);
+  transfer_meta(reader, messages, {});
+  const auto has_envelope = [&](const Record& record) { return record.envelope < messages.envelopes.size(); };
+  if (!reader.read_exactly() || !std::ranges::all_of(messages.records, has_envelope)) return {};
+  return messages;
 }
 
 std::string_view PartCodec::compress(std::string_view plain, std::string& buffer) {

@@ -37,6 +37,8 @@ class PartCodec {
   Part pack(const Segment& segment, PartBoundary start, Encoding encoding);
   // Appends the part's messages to the segment. False if the part is damaged or does not follow on.
   bool unpack(const Part& part, Segment& segment);
+  // The envelopes and records of a sealed segment's part, without its body or any check. Empty if it is unreadable.
+  Messages outline(const Part& part);
 
  private:
   struct Free {

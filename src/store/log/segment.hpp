@@ -9,6 +9,7 @@
 namespace outbox::store {
 
 using SegmentId = std::uint64_t;
+inline constexpr SegmentId no_segment = INT64_MAX / 2048;  // after every other, and still with positions
 
 inline constexpr std::size_t segment_messages_max = 1024;
 inline constexpr std::size_t segment_bytes_max = 256 * KiB;  // unless it holds one message
@@ -48,13 +49,15 @@ class Segment {
   void index_new_messages();
 
   Facts facts(std::size_t index) const {
-    if (corrupt) return {.position = position_in(id, index)};
+    if (!holds(index)) return {.position = position_in(id, index)};
     const Record& record = messages.records[index];
     const Envelope& envelope = messages.envelopes[record.envelope];
     return {position_in(id, index), record.payload.size, envelope.max_attempts,
             envelope.max_age,       keys_[index],        envelope_facts_[record.envelope].topic_bit,
             record.received};
   }
+  // A segment keeps a place, with an empty topic, for each message that repacking or damage has taken.
+  bool holds(std::size_t index) const { return index < messages.size() && !messages.envelope(index).topic.empty(); }
   Key key(std::size_t index) const { return keys_[index]; }
   // What a copy of the message takes: its payload, key and attributes.
   std::size_t weight(std::size_t index) const {
@@ -69,7 +72,8 @@ class Segment {
 
   SegmentId id;
   std::uint64_t nonce;
-  bool corrupt = false;  // then `messages` is empty
+  bool corrupt = false;               // then `messages` is empty
+  bool has_unknown_encoding = false;  // and so is corrupt only to this release
   Messages messages;
 
  private:

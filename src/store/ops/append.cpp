@@ -1,6 +1,6 @@
 #include "store/ops/append.hpp"
 
-#include "core/refusal.hpp"
+#include "store/capacity/admission.hpp"
 
 namespace outbox::store {
 namespace {
@@ -63,22 +63,12 @@ void route(Tables& tables, Messages& messages) {
     envelope.sinks = tables.sinks.route(envelope.topic);
     if (envelope.sinks.empty())
       throw Refusal(Code::no_sink, fmt::format("no sink takes the topic '{}'", envelope.topic));
-    for (const SinkId sink : envelope.sinks) tables.sinks[sink].wake_claims();
   }
 }
 
-MessageId add_to_log(Tables& tables, MessageCopier& copier, const Messages& messages, std::size_t i) {
-  if (!tables.log.has_room_for(messages.records[i])) tables.seal_open_segment();
-  Record& record = tables.log.append(copier, messages, i);
-  record.received = tables.now;
-  record.received_wall = tables.wall;
-  const Segment& open = tables.log.open_segment();
-  const auto index = open.messages.size() - 1;
-  if (messages.envelope(i).numbered) {
-    record.sequence = tables.database.number(
-        "INSERT INTO sequence VALUES(?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last", open.key(index));
-  }
-  return open.message_id(index);
+bool has_only_duplicates(Tables& tables, const Append& request) {
+  const auto is_known = [&](const std::optional<Hash128>& key) { return key && tables.dedupe.find(*key, tables.now); };
+  return !request.dedupe_keys.empty() && std::ranges::all_of(request.dedupe_keys, is_known);
 }
 
 }  // namespace
@@ -89,6 +79,8 @@ void append(Tables& tables, Append& request, Receipt& receipt) {
   receipt.duplicates = 0;
   if (request.request_key && recall_request(tables, *request.request_key, messages.size(), receipt)) return;
   route(tables, messages);
+  // A producer that resends after a lost reply gets its answer even from a full store.
+  if (!has_only_duplicates(tables, request)) admit(tables, messages);
 
   const auto& keys = request.dedupe_keys;
   constexpr std::size_t prefetch_distance = 8;
@@ -108,7 +100,7 @@ void append(Tables& tables, Append& request, Receipt& receipt) {
       envelope.priority = order_keeping_priority(tables, envelope);
       copier = {};
     }
-    receipt.ids.push_back(add_to_log(tables, copier, messages, i));
+    receipt.ids.push_back(tables.add_to_log(copier, messages, i));
     if (has_key) tables.dedupe.remember(*keys[i], {receipt.ids.back()}, tables.now);
   }
   if (request.request_key) remember_request(tables, *request.request_key, receipt);

@@ -104,7 +104,8 @@ Batch copy_out(const Selection& selection) {
   for (const auto pick : selection.picks) {
     const auto& source = selection.sources[pick.source];
     copier.copy(source.segment->messages, pick.index, batch.messages);
-    batch.tickets.push_back({source.segment->message_id(pick.index), source.row.progress.attempts + 1});
+    batch.tickets.push_back(
+        {source.segment->message_id(pick.index), source.row.progress.attempts + 1, source.row.progress.replay});
   }
   return batch;
 }
@@ -131,9 +132,7 @@ void refile_rest(Tables& tables, Sink& sink, const Selection::Source& source) {
   const Progress& progress = source.row.progress;
   const Segment& segment = *source.segment;
   if (segment.corrupt) {
-    Work dead = source.row;
-    dead.progress.error = "the stored message is damaged: it does not match its checksum";
-    bury(tables, sink, std::move(dead), dead_class::corrupt);
+    bury_corrupt(tables, sink, source.row);
   } else {
     RowsByKey expired(progress), parked(progress);
     source.expired.for_each([&](std::size_t index) {
@@ -168,6 +167,17 @@ bool apply(Tables& tables, Sink& sink, const Selection& selection, std::uint64_t
   return !changed.empty();
 }
 
+// Such messages are not damaged, so they must neither die nor be overtaken.
+bool pause_for_unknown_encoding(Sink& sink, const Selection& selection) {
+  const auto is_unknown = [](const Selection::Source& source) { return source.segment->has_unknown_encoding; };
+  if (std::ranges::none_of(selection.sources, is_unknown)) return false;
+  sink.health.paused = sink.work.changed = true;
+  sink.health.last_error = "its next messages are stored in an encoding of a newer outboxd; run that one and resume";
+  sink.claimable_at = never;
+  log::error("sink {}: paused: {}", sink.policy.name, sink.health.last_error);
+  return true;
+}
+
 }  // namespace
 
 Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claimants) {
@@ -192,6 +202,7 @@ Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claima
   if (held_back != 0) sink.claimable_at = std::min(sink.claimable_at, sink.failing_topics.held_until());
   const ReadyFilter filter{.topics = ~held_back, .not_tried_after = window_is_full(sink) ? Instant{} : never};
   const Selection selection = rotates ? select_other(tables, sink, limits) : Selection(tables, sink, limits, filter);
+  if (pause_for_unknown_encoding(sink, selection)) return {};
   if (const Instant end = linger_end(sink, limits, selection); now < end) {
     sink.claimable_at = std::min(sink.claimable_at, end);
     return {};

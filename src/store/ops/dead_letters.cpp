@@ -2,27 +2,22 @@
 
 #include <map>
 
-#include "store/ops/walk.hpp"
+#include "store/ops/withdraw.hpp"
 
 namespace outbox::store {
 namespace {
 
-void take_out(Sink& sink, const Segment& segment, const Match& match) {
-  sink.work.erase(match.row);
-  sink.work.insert(Work(match.row.progress, segment, match.row.mask - match.messages));
-  sink.wake_claims();
-}
-
 void requeue_match(Tables& tables, Sink& sink, const Segment& segment, const Match& match, Change& change) {
-  (segment.corrupt ? change.corrupt_skipped : change.changed) += match.messages.size();
-  if (segment.corrupt) return;
+  const bool is_lost = !segment.holds(match.messages.first());
+  (is_lost ? change.corrupt_skipped : change.changed) += match.messages.size();
+  if (is_lost) return;
   take_out(sink, segment, match);
   const Progress& dead = match.row.progress;
-  const Progress afresh{.priority = dead.priority, .key = dead.key, .requeued_at = tables.now};
+  const Progress afresh{.priority = dead.priority, .key = dead.key, .requeued_at = tables.now, .replay = dead.replay};
   sink.chains.file(Work(afresh, segment, match.messages), tables.now);
 }
 
-// Calls `act` for each dead row that holds any of `ids`, and returns the ids that none holds.
+// Calls `act` with each segment's dead rows that hold any of `ids`, and returns the ids that none holds.
 std::vector<MessageId> for_each_named(Tables& tables, Sink& sink, std::span<const MessageId> ids, const auto& act) {
   std::map<SegmentId, std::vector<MessageId>> by_segment;
   for (const MessageId& id : ids) by_segment[segment_of(id.position)].push_back(id);
@@ -40,9 +35,11 @@ std::vector<MessageId> for_each_named(Tables& tables, Sink& sink, std::span<cons
         missing.push_back(id);
       }
     }
+    std::vector<Match> matches;
     for (Work& row : rows) {
-      if (const Mask matched = row.mask & wanted; !matched.empty()) act(*segment, Match{std::move(row), matched});
+      if (const Mask matched = row.mask & wanted; !matched.empty()) matches.push_back({std::move(row), matched});
     }
+    if (!matches.empty()) act(*segment, matches);
   }
   return missing;
 }
@@ -53,18 +50,25 @@ void bury(Tables& tables, Sink& sink, Work row, std::string_view dead_class) {
   row.progress.stage = Stage::dead;
   row.progress.dead_class = dead_class;
   row.progress.died_at = tables.wall;
+  row.progress.due = tables.now;
   if (!sink.policy.dead_blocks_key) row.progress.key = 0;
   const auto messages = row.mask.size();
   sink.work.counters.dead_total += messages;
   sink.dead_log.write(log::Level::warning, fmt::format("sink {0}: {1} dead letter(s), {2}; see `outboxd dead list {0}`",
                                                        sink.policy.name, messages, dead_class));
+  if (tables.space.is_scarce()) sink.work.absorb_alike(row);
   sink.chains.file(std::move(row), tables.now);
+}
+
+void bury_corrupt(Tables& tables, Sink& sink, Work row) {
+  row.progress.error = "the stored message is damaged: it does not match its checksum";
+  bury(tables, sink, std::move(row), dead_class::corrupt);
 }
 
 Change requeue(Tables& tables, Sink& sink, std::span<const MessageId> ids) {
   Change change;
-  change.missing = for_each_named(tables, sink, ids, [&](const Segment& segment, const Match& match) {
-    requeue_match(tables, sink, segment, match, change);
+  change.missing = for_each_named(tables, sink, ids, [&](const Segment& segment, const std::vector<Match>& matches) {
+    for (const Match& match : matches) requeue_match(tables, sink, segment, match, change);
   });
   return change;
 }
@@ -80,20 +84,10 @@ Change requeue(Tables& tables, Sink& sink, const Filter& filter, Position start)
 
 Change delete_dead(Tables& tables, Sink& sink, std::span<const MessageId> ids) {
   Change change;
-  change.missing = for_each_named(tables, sink, ids, [&](const Segment& segment, const Match& match) {
-    take_out(sink, segment, match);
-    if (match.row.progress.key != 0) sink.chains.mend(match.row.progress.key, tables.now);
-    match.messages.for_each([&](std::size_t index) {
-      tables.database.run("INSERT INTO deleted VALUES(?, ?)", position_in(segment.id, index), sink.id);
-    });
-    tables.note_settled(segment.id);
-    change.changed += match.messages.size();
+  change.missing = for_each_named(tables, sink, ids, [&](const Segment& segment, const std::vector<Match>& matches) {
+    change.changed += withdraw(tables, sink, segment, matches);
   });
   return change;
-}
-
-bool was_deleted(Tables& tables, const Sink& sink, Position position) {
-  return tables.database.number("SELECT 1 FROM deleted WHERE position = ? AND sink = ?", position, sink.id) != 0;
 }
 
 void unblock_keys(Tables& tables, Sink& sink) {

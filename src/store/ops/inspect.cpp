@@ -1,7 +1,6 @@
 #include "store/ops/inspect.hpp"
 
 #include "core/refusal.hpp"
-#include "store/ops/dead_letters.hpp"
 #include "store/ops/walk.hpp"
 
 namespace outbox::store {
@@ -42,17 +41,22 @@ Standing standing_of(Tables& tables, Sink& sink, const Progress& progress, const
 
 MessageView view_of(const Segment& segment, std::size_t index) {
   MessageView view{segment.message_id(index)};
-  if (!segment.corrupt) MessageCopier().copy(segment.messages, index, view.content);
+  if (segment.holds(index)) MessageCopier().copy(segment.messages, index, view.content);
   return view;
 }
 
 std::optional<Work> row_holding(Sink& sink, Position position) {
-  for (const bool dead : {false, true}) {
-    for (Work& row : sink.work.in_segment(segment_of(position), dead)) {
-      if (row.mask.has(index_of(position))) return std::move(row);
-    }
+  for (Work& row : sink.work.in_segment(segment_of(position))) {
+    if (row.mask.has(index_of(position))) return std::move(row);
   }
   return std::nullopt;
+}
+
+Instant oldest_unenrolled(const Tables& tables, const Sink& sink) {
+  const Messages& newest = tables.log.open_segment().messages;
+  std::size_t i = tables.first_unenrolled();
+  while (std::ranges::count(newest.envelope(i).sinks, sink.id) == 0) ++i;
+  return newest.records[i].received;
 }
 
 }  // namespace
@@ -61,19 +65,15 @@ std::vector<SinkStatus> sink_statuses(Tables& tables) {
   std::vector<SinkStatus> statuses;
   for (Sink& sink : tables.sinks) {
     const auto oldest = sink.work.from(0, false).next();
-    statuses.push_back({sink.policy.name, state_of(sink, tables.now), sink.work.counters, sink.health,
-                        oldest ? tables.now - oldest->received : Duration::zero(),
+    const Instant received = oldest                         ? oldest->received
+                             : sink.unenrolled.messages > 0 ? oldest_unenrolled(tables, sink)
+                                                            : tables.now;
+    SinkCounters counters = sink.work.counters;
+    counters.pending += sink.unenrolled.messages;
+    counters.backlog_bytes += sink.unenrolled.bytes;
+    statuses.push_back({sink.policy.name, state_of(sink, tables.now), counters, sink.health, tables.now - received,
                         sink.health.paused ? Duration::zero() : time_until(sink.health.next_attempt(), tables.now),
                         sink.delivery_seconds});
-  }
-  const Messages& newest = tables.log.open_segment().messages;
-  for (std::size_t i = tables.first_unenrolled(); i < newest.size(); ++i) {
-    for (const SinkId sink : newest.envelope(i).sinks) {
-      SinkStatus& status = statuses[sink];
-      ++status.counters.pending;
-      status.counters.backlog_bytes += newest.records[i].payload.size;
-      status.oldest_age = std::max(status.oldest_age, tables.now - newest.records[i].received);
-    }
   }
   std::erase_if(statuses, [](const SinkStatus& status) {
     return status.state == "orphaned" && status.counters.backlog() + status.counters.dead == 0;
@@ -85,20 +85,19 @@ MessageView look_up(Tables& tables, const MessageId& id) {
   tables.enrol();
   const auto segment = tables.log.read(segment_of(id.position));
   const auto index = index_of(id.position);
-  if (segment->nonce == id.nonce && (segment->corrupt || index < segment->messages.size())) {
+  if (segment->nonce == id.nonce) {
     MessageView view = view_of(*segment, index);
     for (Sink& sink : tables.sinks) {
       if (const auto row = row_holding(sink, id.position)) {
         view.standings.push_back(standing_of(tables, sink, row->progress, segment->facts(index)));
-      } else if (!segment->corrupt && std::ranges::count(view.content.envelope(0).sinks, sink.id) != 0 &&
-                 !was_deleted(tables, sink, id.position)) {
+      } else if (segment->holds(index) && tables.routing.owed(*segment, sink.id).has(index)) {
         view.standings.push_back({sink.policy.name, State::delivered});
       }
     }
     if (!view.standings.empty()) return view;
   }
   throw Refusal(Code::not_found,
-                "no stored message has this id; it may have been deleted, or delivered longer ago than keep_delivered");
+                "no stored message has this id; it may have been deleted, or delivered and since removed");
 }
 
 Page list(Tables& tables, Sink& sink, const Filter& filter, Position start, std::size_t limit) {
@@ -111,7 +110,7 @@ Page list(Tables& tables, Sink& sink, const Filter& filter, Position start, std:
     for (std::size_t index = 0; index < progress_of.size(); ++index) {
       if (!progress_of[index]) continue;
       if (page.messages.size() == limit || page.bytes >= Page::bytes_max) return index;
-      if (!segment.corrupt) page.bytes += segment.weight(index);
+      if (segment.holds(index)) page.bytes += segment.weight(index);
       page.messages.push_back(view_of(segment, index));
       page.messages.back().standings = {standing_of(tables, sink, *progress_of[index], segment.facts(index))};
     }

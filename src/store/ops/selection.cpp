@@ -16,7 +16,7 @@ Selection::Selection(Tables& tables, Sink& sink, const Claim& limits, const Read
                      std::size_t to_pass_over)
     : tables_(tables), sink_(sink), limits_(limits), filter_(filter), to_pass_over_(to_pass_over) {
   scan_ready_rows();
-  if (is_cut_short) park_obstructions();
+  if (is_cut_short && may_park_) park_obstructions();
   if (limits.several_per_key) follow_chains();
 }
 
@@ -138,7 +138,7 @@ void Selection::consider(std::uint32_t source_number, std::size_t index) {
   }
   if (key.plan != taking) {
     if (in_chain) return;
-    if (key.plan == Plan::park) return source.parked.add(index);
+    if (key.plan == Plan::park && may_park_) return source.parked.add(index);
     if (!std::exchange(key.any_skipped, true)) ++skipped_keys_;
     return source.skipped.add(index);
   }

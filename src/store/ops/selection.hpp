@@ -60,6 +60,7 @@ class Selection {
   Claim limits_;
   ReadyFilter filter_;
   std::size_t to_pass_over_;
+  bool may_park_ = !tables_.space.is_scarce();  // parking adds rows
   std::uint32_t batch_limit_ = 0;
   boost::unordered_flat_map<Key, KeyPlan> keys_;
   std::size_t skipped_keys_ = 0;

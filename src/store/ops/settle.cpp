@@ -31,6 +31,7 @@ class Settler {
   void run() {
     if (rows_.empty()) return;
     update_health();
+    if (verdict_.outcome != Outcome::delivered) tables_.space.measure();
     for (const LeasedRow& leased : rows_) {
       if (verdict_.outcome == Outcome::delivered) {
         count_delivered(leased);
@@ -111,6 +112,12 @@ class Settler {
     return {.attempts = before.attempts, .batch_limit = before.batch_limit};
   }
 
+  // Replies that all differ would each cost a row, and so use up what a full store needs to drain.
+  std::string account_to_keep() const {
+    if (!tables_.space.is_scarce() || verdict_.reply.empty()) return verdict_.account();
+    return Verdict{.error = verdict_.error, .reply = "the reply was not kept, as the store is full"}.account();
+  }
+
   Progress progress_after(const LeasedRow& leased, const NextStep& next) const {
     Progress after = leased.row.progress;
     after.stage = Stage::ready;
@@ -118,7 +125,7 @@ class Settler {
     after.attempts = next.attempts;
     after.batch_limit = next.batch_limit;
     after.due = next.delay > Duration::zero() ? tables_.now + next.delay : Instant{};
-    if (verdict_.outcome != Outcome::released) after.error = verdict_.account();
+    if (verdict_.outcome != Outcome::released) after.error = account_to_keep();
     if (verdict_.outcome == Outcome::failed || (verdict_.outcome == Outcome::unavailable && !verdict_.sink_wide)) {
       after.tried_at = lease_.started;
       after.strikes = strikes(leased);
@@ -162,7 +169,10 @@ class Settler {
     for (const Facts& message : messages) {
       retried.add(message, message.key != 0 && (needs_chain || sink_.chains.exists(message.key)) ? message.key : 0);
     }
-    for (Work& row : retried.rows) sink_.chains.file(std::move(row), tables_.now);
+    for (Work& row : retried.rows) {
+      if (tables_.space.is_scarce()) sink_.work.absorb_alike(row);
+      sink_.chains.file(std::move(row), tables_.now);
+    }
   }
 
   Tables& tables_;
@@ -212,7 +222,9 @@ void extend(Tables& tables, Sink& sink, std::uint64_t lease_token, std::span<con
 
 void expire_leases(Tables& tables, Sink& sink) {
   if (sink.leases.next_expiry() > tables.now) return;
-  settle_all(tables, sink, sink.leases.expired(tables.now), {Outcome::failed, "the lease expired"});
+  auto expired = sink.leases.expired(tables.now);
+  for (const auto& lease : expired) sink.work.counters.expired_leases_total += lease.ids.size();
+  settle_all(tables, sink, std::move(expired), {Outcome::failed, "the lease expired"});
 }
 
 void release_abandoned_leases(Tables& tables, Sink& sink) {

@@ -21,4 +21,10 @@ using VisitMatches = std::function<std::size_t(const Segment& segment, const std
 std::optional<Position> walk(Tables& tables, Sink& sink, const Filter& filter, Position start,
                              const VisitMatches& visit);
 
+// Shows `visit` each segment that `first_from` finds, for one bounded step, and returns like `walk`. `visit` says how
+// many rows it has handled.
+std::optional<Position> visit_segments(Tables& tables, Position start,
+                                       const std::function<SegmentId(SegmentId)>& first_from,
+                                       const std::function<std::size_t(const Segment&)>& visit);
+
 }  // namespace outbox::store

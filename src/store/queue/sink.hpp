@@ -33,11 +33,16 @@ struct Sink {
     wake_claims();
   }
 
+  Load backlog() const {
+    return {work.counters.backlog() + unenrolled.messages, work.counters.backlog_bytes + unenrolled.bytes};
+  }
+
   SinkId id;
   SinkPolicy policy;
   bool configured = false;
 
   WorkTable work;
+  Load unenrolled;  // the newest messages, which have no rows yet
   Chains chains;
   Leases leases{work};
 
@@ -47,9 +52,10 @@ struct Sink {
   ProbeRotation rotation;
   Instant claimable_at;  // no claim can succeed earlier
   bool has_rows_to_hurry = false;
+  Instant first_death;  // no dead letter is older
 
   Histogram delivery_seconds{delivery_seconds_bounds};
-  log::Summary failure_log, dead_log;
+  log::Summary failure_log, dead_log, drop_log;
 };
 
 }  // namespace outbox::store

@@ -13,9 +13,10 @@ constexpr std::size_t cached_routes_max = 4096;
 auto columns(SinkId& id, std::string& name, SinkCounters& counters, SinkHealth& health) {
   return std::tie(id, name, counters.pending, counters.leased, counters.retrying, counters.dead, counters.backlog_bytes,
                   counters.chain_rows, counters.blocked_keys, counters.delivered_total, counters.retries_total,
-                  counters.dead_total, health.paused, health.circuit_open, health.failures_in_a_row,
-                  health.backoff_rounds, health.backoff_until, health.retry_after_until, health.last_pass_started,
-                  health.last_success, health.last_failure, health.last_error);
+                  counters.dead_total, counters.dropped_total, counters.summarised_total, counters.expired_leases_total,
+                  health.paused, health.circuit_open, health.failures_in_a_row, health.backoff_rounds,
+                  health.backoff_until, health.retry_after_until, health.last_pass_started, health.last_success,
+                  health.last_failure, health.last_error);
 }
 
 auto columns(Sink& sink) { return columns(sink.id, sink.policy.name, sink.work.counters, sink.health); }
@@ -44,7 +45,6 @@ void Sinks::load(Instant now) {
     restore_leases(sinks_.back(), log_, now);
   }
   sinks_.pop_back();
-  configure();
 }
 
 void Sinks::configure() {
@@ -65,7 +65,7 @@ void Sinks::configure() {
 
 bool Sinks::save() {
   const auto write = [&](const auto&... fields) {
-    database_.run("REPLACE INTO sink VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    database_.run("REPLACE INTO sink VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                   fields...);
   };
   bool saved = false;

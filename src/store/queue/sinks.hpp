@@ -14,13 +14,15 @@ class Sinks {
 
   // Forgets what is in memory and reads each sink with its leases.
   void load(Instant now);
-  // Call when the list of configured sinks has changed.
+  // Call after that, and when the list of configured sinks has changed.
   void configure();
   // Returns whether any had changed.
   bool save();
 
   auto begin() { return sinks_.begin(); }
   auto end() { return sinks_.end(); }
+  auto begin() const { return sinks_.begin(); }
+  auto end() const { return sinks_.end(); }
   Sink& operator[](SinkId id) { return sinks_.at(id); }
   // Refuses a name that it does not know.
   Sink& named(std::string_view name);

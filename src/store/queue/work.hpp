@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/policy/sink_policy.hpp"
-#include "store/queue/mask.hpp"
+#include "store/log/mask.hpp"
 #include "store/views.hpp"
 
 namespace outbox::store {
@@ -38,9 +38,10 @@ struct Progress {
   std::uint32_t attempts = 0;
   std::uint32_t batch_limit = 0;  // 0 is none
   std::uint32_t strikes = 0;      // how often the sink took other messages between two attempts at these
-  Instant due;
-  Instant tried_at;  // the start of the last attempt whose failure could have been these messages' doing
+  Instant due;                    // for a dead row, when it died
+  Instant tried_at;               // the start of the last attempt whose failure could have been these messages' doing
   Instant requeued_at;
+  std::uint64_t replay = 0;
   std::uint64_t token = 0;
   WallTime died_at;
   std::string dead_class;

@@ -7,33 +7,35 @@
 namespace outbox::store {
 namespace {
 
-constexpr std::int64_t application_id = 0x4F424F58;  // "OBOX"
-constexpr std::int64_t format_version = 1;
-
 // docs/architecture.md explains the tables; the structs that load each one explain its columns.
 constexpr const char* tables = R"(
-CREATE TABLE meta(hash_seed INTEGER NOT NULL, clock INTEGER NOT NULL, enrolled INTEGER NOT NULL);
+CREATE TABLE meta(hash_seed INTEGER NOT NULL, clock INTEGER NOT NULL, enrolled INTEGER NOT NULL,
+                  stored_messages INTEGER NOT NULL);
 
 CREATE TABLE part(position INTEGER PRIMARY KEY, nonce, encoding, checksum, meta, body);
 
 CREATE TABLE work(sink, dead, position, mask, bytes, received, topics, rank, stage, priority, key, attempts,
-                  batch_limit, strikes, due, tried_at, requeued_at, token, died_at, class, error,
+                  batch_limit, strikes, due, tried_at, requeued_at, replay, token, died_at, class, error,
                   PRIMARY KEY(sink, dead, position)) WITHOUT ROWID;
 CREATE INDEX work_by_turn ON work(sink, stage, rank, position) WHERE +stage <= 2;
 CREATE INDEX work_by_key ON work(sink, key, position) WHERE key != 0;
+CREATE INDEX work_by_death ON work(sink, due) WHERE dead = 1;
 
 CREATE TABLE sink(id INTEGER PRIMARY KEY, name, pending, leased, retrying, dead, backlog_bytes, chain_rows,
-                  blocked_keys, delivered_total, retries_total, dead_total, paused, circuit_open, failures_in_a_row,
-                  backoff_rounds, backoff_until, retry_after_until, last_pass_started, last_success, last_failure,
-                  last_error);
+                  blocked_keys, delivered_total, retries_total, dead_total, dropped_total, summarised_total,
+                  expired_leases_total, paused, circuit_open, failures_in_a_row, backoff_rounds, backoff_until,
+                  retry_after_until, last_pass_started, last_success, last_failure, last_error);
 
-CREATE TABLE deleted(position, sink, PRIMARY KEY(position, sink)) WITHOUT ROWID;
-CREATE TABLE history(settled_at, segment, PRIMARY KEY(settled_at, segment)) WITHOUT ROWID;
+CREATE TABLE rerouted(segment, sink, mask, PRIMARY KEY(segment, sink)) WITHOUT ROWID;
+CREATE TABLE history(segment INTEGER PRIMARY KEY, settled_at);
+CREATE INDEX history_by_age ON history(settled_at);
 
 CREATE TABLE dedupe(serial INTEGER PRIMARY KEY, at, nonce, entries);
 
 CREATE TABLE sequence(key INTEGER PRIMARY KEY, last);
 CREATE TABLE ordered_topic(name PRIMARY KEY, priority) WITHOUT ROWID;
+
+CREATE TABLE incident(at, cause, set_aside, recovered_messages, lost_messages);
 )";
 
 }  // namespace
@@ -51,7 +53,7 @@ void prepare_schema(Database& database) {
   if (is_new) {
     database.run_script(fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,
                                     format_version, tables));
-    database.run("INSERT INTO meta VALUES(?, 0, 0)", random_number());
+    database.run("INSERT INTO meta VALUES(?, 0, 0, 0)", random_number());
     database.commit();
   }
   // A killed process can leave a commit that is visible but was never synced.

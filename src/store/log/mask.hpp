@@ -45,15 +45,25 @@ class Mask {
   Mask operator-(const Mask& other) const {
     return combine(other, [](auto a, auto b) { return a & ~b; });
   }
-
-  // The stored form runs from the byte that holds the first member to the one that holds the last.
-  std::string_view stored() const {
-    const std::string_view bytes(reinterpret_cast<const char*>(words_.data()), sizeof words_);
-    return bytes.substr(0, bytes.find_last_not_of('\0') + 1).substr(first() / 8);
+  Mask operator^(const Mask& other) const {
+    return combine(other, [](auto a, auto b) { return a ^ b; });
   }
-  static Mask from_stored(std::size_t first_member, std::string_view bytes) {
+
+  // Up to the byte that holds the last member.
+  std::string_view bytes() const {
+    const std::string_view all(reinterpret_cast<const char*>(words_.data()), sizeof words_);
+    return all.substr(0, all.find_last_not_of('\0') + 1);
+  }
+  static Mask from_bytes(std::string_view bytes, std::size_t offset = 0) {
     Mask mask;
-    bytes.copy(reinterpret_cast<char*>(mask.words_.data()) + first_member / 8, sizeof words_ - first_member / 8);
+    bytes.copy(reinterpret_cast<char*>(mask.words_.data()) + offset, sizeof words_ - offset);
+    return mask;
+  }
+
+  // A work row's form starts at the byte that holds the first member.
+  std::string_view stored() const { return bytes().substr(first() / 8); }
+  static Mask from_stored(std::size_t first_member, std::string_view bytes) {
+    Mask mask = from_bytes(bytes, first_member / 8);
     mask.add(first_member);
     return mask;
   }

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "store/tables.hpp"
+
+// Giving room back. A step of any kind takes a few milliseconds, so that ingest never waits long.
+namespace outbox::store {
+
+// When `run_chores` next has work.
+Instant next_chore(Tables& tables);
+// One step of each kind that is due: retention, eviction under pressure, the opt-in policies, shrinking the file.
+void run_chores(Tables& tables);
+
+// Gives up the oldest segment's delivered messages before their time, if that is allowed. False if there are none.
+bool evict_some_history(Tables& tables);
+
+// One step of removing the history that was settled by `until`.
+Change purge(Tables& tables, Instant until);
+
+}  // namespace outbox::store

@@ -1,0 +1,1 @@
+add_test_folder(e2e_storage test_support)
