@@ -22,7 +22,7 @@ std::optional<Flaw> validate_amid(const std::string& text, char following) {
 // Empty where Boost.JSON is stricter than the grammar.
 std::optional<bool> second_opinion(const std::string& text) {
   using boost::json::error;
-  boost::json::error_code code;
+  boost::system::error_code code;
   boost::json::parse(text, code);
   for (const error strictness : {error::illegal_leading_surrogate, error::illegal_trailing_surrogate,
                                  error::exponent_overflow, error::too_deep}) {
