@@ -46,10 +46,7 @@ void Tables::configure() {
 }
 
 void Tables::flush() {
-  // Once enrolled, a full segment would look sealed to the next start, and nothing would ever remove it. And a large
-  // message is written once, not first plain and then compressed.
-  const Segment& open = log.open_segment();
-  if (open.messages.size() == segment_messages_max || open.content_bytes() >= segment_bytes_max) seal_open_segment();
+  if (log.is_ready_to_seal()) seal_open_segment();
   log.flush();
   dedupe.flush(now);
   record_settled();

@@ -53,6 +53,13 @@ Record& MessageLog::append(MessageCopier& copier, const Messages& from, std::siz
   return record;
 }
 
+bool MessageLog::is_ready_to_seal() const {
+  // This much compresses as well as a full segment, and would otherwise be written twice, once at five times the size.
+  constexpr std::size_t plain_part_max = 64 * KiB;
+  // Once enrolled, a full segment would look sealed to the next start, and nothing would ever remove it.
+  return open_->messages.size() == segment_messages_max || bytes_unwritten() >= plain_part_max;
+}
+
 void MessageLog::flush() {
   if (written_.messages == open_->messages.size()) return;
   write(codec_.pack(*open_, written_, Encoding::plain));

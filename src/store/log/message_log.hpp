@@ -27,6 +27,8 @@ class MessageLog {
   bool has_room_for(const Record& record) const;
   // The caller fills in the record's times and sequence number.
   Record& append(MessageCopier& copier, const Messages& from, std::size_t i);
+  // At the end of a transaction: if so, seal instead of flushing.
+  bool is_ready_to_seal() const;
   void flush();
   void seal();
 
