@@ -83,7 +83,9 @@ Task<> claim(Call& call) {
   job.patience = std::min(arguments.duration("wait").value_or(Duration::zero()), wait_max);
   // Messages leased to a worker that has gone would wait for the lease to run out.
   if (*job.patience > Duration::zero()) call.request.on_abandonment([&] { call.store.abandon(job); });
+  call.open_claims.insert(&job);
   co_await call.store.submit(job);
+  call.open_claims.erase(&job);
   if (job.refusal) throw Refusal(*job.refusal);
 
   const Batch& batch = job.batch;
@@ -93,6 +95,7 @@ Task<> claim(Call& call) {
   call.reply.begin_object().key("messages").begin_array();
   for (std::size_t i = 0; i < batch.tickets.size(); ++i) {
     call.reply.begin_object().member("id", batch.tickets[i].id).member("attempt", batch.tickets[i].attempt);
+    if (batch.tickets[i].replay != 0) call.reply.member("replay", std::to_string(batch.tickets[i].replay));
     write_content(call.reply.member("lease_token", token).member("lease_until", until), batch.messages, i);
     call.reply.end_object();
   }

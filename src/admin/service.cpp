@@ -1,14 +1,14 @@
 #include "admin/service.hpp"
 
-#include <openssl/crypto.h>
-
+#include "admin/agent_api.hpp"
 #include "admin/messages_api.hpp"
 #include "admin/page.hpp"
 #include "admin/pull_api.hpp"
-#include "admin/route.hpp"
 #include "admin/status_api.hpp"
+#include "core/crypto.hpp"
 #include "http/percent.hpp"
 #include "http/server/health.hpp"
+#include "http/server/tokens.hpp"
 
 namespace outbox::admin {
 namespace {
@@ -24,10 +24,16 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/sinks/*/pause", pause},
     {"POST", "/v1/sinks/*/resume", resume},
     {"POST", "/v1/sinks/*/retry-now", retry_now},
-    {"POST", "/v1/sinks/*/claim", claim},
-    {"POST", "/v1/sinks/*/extend", extend},
-    {"POST", "/v1/sinks/*/settle", settle},
+    {"POST", "/v1/sinks/*/claim", claim, true},
+    {"POST", "/v1/sinks/*/extend", extend, true},
+    {"POST", "/v1/sinks/*/settle", settle, true},
+    {"POST", "/v1/reload", reload},
+    {"POST", "/v1/drain", drain},
 });
+
+constexpr auto open_paths = std::to_array<std::string_view>({"/", "/metrics", "/health", "/ready"});
+
+std::array<std::span<const Route>, 2> route_groups() { return {routes, storage_routes()}; }
 
 // The subject, which may be empty, if `path` fits.
 std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
@@ -42,7 +48,7 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
 }
 
 std::pair<const Route&, std::string_view> find_route(const http::Request& request) {
-  for (const auto group : {std::span<const Route>(routes), storage_routes()}) {
+  for (const auto group : route_groups()) {
     for (const Route& route : group) {
       const auto subject = match(route.path, request.path());
       if (!subject) continue;
@@ -53,11 +59,35 @@ std::pair<const Route&, std::string_view> find_route(const http::Request& reques
   throw Refusal(Code::not_found, "there is no such path in the admin API");
 }
 
-bool is_open(std::string_view path) {
-  return path == "/metrics" || path == "/health" || path == "/ready" || is_page_file(path);
+bool is_open(std::string_view path) { return std::ranges::count(open_paths, path) != 0 || is_page_file(path); }
+
+// The sink's name, if `path` is one that its workers use.
+std::optional<std::string> sink_of_worker_route(std::string_view path) {
+  for (const Route& route : routes) {
+    if (const auto sink = match(route.path, path); sink && route.is_for_workers) return http::percent_decode(*sink);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
+
+std::vector<http::Endpoint> endpoints() {
+  std::vector<http::Endpoint> all(open_paths.size());
+  std::ranges::transform(open_paths, all.begin(), [](std::string_view path) { return http::Endpoint{"GET", path}; });
+  for (const auto group : route_groups()) {
+    for (const Route& route : group) all.push_back({route.method, route.path});
+  }
+  return all;
+}
+
+void Service::configure(Options options) {
+  options_ = std::make_shared<const Options>(std::move(options));
+  // Under another type, a lease that a worker got would never run out.
+  for (store::ClaimJob* claim : open_claims_) {
+    const auto sink = std::ranges::find(options_->sinks, claim->sink, &SinkPolicy::name);
+    if (sink == options_->sinks.end() || !sink->is_pull()) store_.abandon(*claim);
+  }
+}
 
 std::size_t Service::admit(const http::Request& request) {
   if (is_open(request.path())) {
@@ -73,20 +103,20 @@ std::size_t Service::admit(const http::Request& request) {
 }
 
 void Service::authorize(const http::Request& request) const {
-  auto credentials = request.header("authorization").value_or("");
-  if (credentials.empty()) request.refuse_if_from_web_page();
-  const bool is_bearer = equal_ignoring_case(take_until(credentials, ' '), "bearer");
-  const auto token = trim(credentials);
-  if (!is_bearer || token.size() != options_.token.size() ||
-      CRYPTO_memcmp(token.data(), options_.token.data(), token.size()) != 0) {
-    throw Refusal(Code::unauthorized,
-                  "this needs 'Authorization: Bearer' and the admin token; see admin.token in the data directory");
-  }
+  const auto token = http::bearer_token(request);
+  if (!token.empty() && equals_secret(token, options_->token)) return;
+  const auto sink = sink_of_worker_route(request.path());
+  const auto own = sink ? options_->worker_tokens.find(*sink) : options_->worker_tokens.end();
+  if (own != options_->worker_tokens.end() && http::is_one_of(token, own->second)) return;
+  if (!request.header("authorization")) request.refuse_if_from_web_page();
+  throw Refusal(Code::unauthorized,
+                sink ? "this needs 'Authorization: Bearer' and one of the sink's tokens, or the admin token"
+                     : "this needs 'Authorization: Bearer' and the admin token; see admin.token in the data directory");
 }
 
 Task<> Service::handle(http::Request& request, http::Response& response) {
   if (request.path() == "/metrics") {
-    const IngestProbe ingest = co_await options_.collect_ingest();
+    const IngestProbe ingest = co_await agent_.collect_ingest();
     const store::Status status = co_await store_.run(std::mem_fn(&store::Engine::status));
     response.content_type = "text/plain; version=0.0.4; charset=utf-8";
     response.body = render_metrics(ingest, status);
@@ -96,7 +126,9 @@ Task<> Service::handle(http::Request& request, http::Response& response) {
     http::report_ok(response);
   } else {
     const auto [route, subject] = find_route(request);
-    Call call{store_, options_.sinks, request, http::percent_decode(subject), json::Writer(response.body)};
+    const auto options = options_;
+    Call call{store_, options->sinks, request, http::percent_decode(subject), json::Writer(response.body),
+              agent_, open_claims_};
     co_await route.handle(call);
   }
 }

@@ -1,22 +1,28 @@
 #pragma once
 
+#include <map>
+
+#include "admin/route.hpp"
 #include "http/server/service.hpp"
-#include "metrics/probes.hpp"
-#include "store/client.hpp"
 
 namespace outbox::admin {
 
 struct Options {
   std::string token;
   std::vector<SinkPolicy> sinks;
-  // Asks each shard for its counters.
-  std::function<Task<IngestProbe>()> collect_ingest;
+  std::map<std::string, std::vector<std::string>> worker_tokens;  // by pull sink
 };
+
+// All that the listener serves. "/" stands for the page and its files.
+std::vector<http::Endpoint> endpoints();
 
 // The admin listener's routes, on one shard.
 class Service final : public http::Service {
  public:
-  Service(const Options& options, store::Client& store) : options_(options), store_(store) {}
+  Service(store::Client& store, Agent& agent) : store_(store), agent_(agent) {}
+
+  // Ends the claims that wait on a sink which is no longer of type pull.
+  void configure(Options options);
 
   std::size_t admit(const http::Request& request) override;
   Task<> handle(http::Request& request, http::Response& response) override;
@@ -24,8 +30,10 @@ class Service final : public http::Service {
  private:
   void authorize(const http::Request& request) const;
 
-  const Options& options_;
+  std::shared_ptr<const Options> options_;  // a call keeps those that it began with
   store::Client& store_;
+  Agent& agent_;
+  std::set<store::ClaimJob*> open_claims_;
 };
 
 }  // namespace outbox::admin

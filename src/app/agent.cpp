@@ -1,14 +1,10 @@
 #include "app/agent.hpp"
 
-#include <future>
-#include <list>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/thread_pool.hpp>
 
-#include "admin/service.hpp"
-#include "app/data_dir.hpp"
-#include "deliver/publisher.hpp"
+#include "app/settings.hpp"
 #include "http/server/listener.hpp"
-#include "ingest/service.hpp"
-#include "runtime/shard.hpp"
 #include "store/store_thread.hpp"
 
 namespace outbox::app {
@@ -27,85 +23,70 @@ std::unique_ptr<store::StoreThread> open_store(const Config& config, const Clock
   }
 }
 
-// From outside the shards: runs `task` on one and waits.
-void run_and_wait(const Executor& shard, Task<> task) {
-  const auto done = std::make_shared<std::promise<void>>();
-  asio::co_spawn(shard, std::move(task), [done](const std::exception_ptr& escaped) {
-    if (escaped) std::rethrow_exception(escaped);
-    done->set_value();
-  });
-  done->get_future().wait();
-}
-
 }  // namespace
 
-class Agent::Parts {
+class Agent::Parts final : public admin::Agent {
  public:
-  Parts(Config config, const Clock& clock)
-      : config_(std::move(config)), data_dir_(config_.data_dir), store_(open_store(config_, clock)) {
-    for (std::size_t number = 0; number < config_.shards; ++number) shards_.emplace_back(number, *this);
-    ingest_listener = std::make_unique<http::Listener>(shards_.front().thread.executor(), config_.listen);
-    admin_listener = std::make_unique<http::Listener>(shards_.front().thread.executor(), config_.admin_listen);
-    accepting_.emplace(shards_.front().thread.executor());
-
-    admin_options_ = {config_.admin_token.empty() ? data_dir_.admin_token() : config_.admin_token, config_.store.sinks,
-                      [this] { return collect_ingest(); }};
-    publish_addresses();
-    // From the last shard down, since the first also accepts.
-    auto owner = shards_.rbegin();
-    for (const auto& sink : config_.sinks) {
-      if (!sink.destination) continue;
-      auto driver = sink.destination->make_driver(owner->thread.executor().context(), sink.policy);
-      owner->publishers.emplace_back(owner->store, sink.policy, std::move(driver));
-      if (++owner == shards_.rend()) owner = shards_.rbegin();
-    }
-    for (ShardParts& shard : shards_) run_and_wait(shard.thread.executor(), start_publishers(shard));
-    run_and_wait(shards_.front().thread.executor(), start_accepting());
+  Parts(const Config& config, const Clock& clock)
+      : data_dir_(config.data_dir),
+        store_(open_store(config, clock)),
+        commons_{*store_, clock, *this},
+        settings_(config, shards_) {
+    for (std::size_t number = 0; number < config.shards; ++number) shards_.emplace_back(number, commons_);
+    ingest_listener = std::make_unique<http::Listener>(first_shard(), config.listen);
+    admin_listener = std::make_unique<http::Listener>(first_shard(), config.admin_listen);
+    accepting_.emplace(first_shard());
+    settings_.apply_at_start();
+    publish_addresses(config);
+    run_and_wait(first_shard(), start_accepting());
   }
 
   void stop(Duration grace) {
     data_dir_.remove(DataDir::ingest_url_file);
     data_dir_.remove(DataDir::admin_url_file);
-    run_and_wait(shards_.front().thread.executor(), stop_everything(Timer::clock_type::now() + grace));
-    // The store thread posts to the shards, and their threads use the parts, so each goes before what it uses.
+    run_and_wait(first_shard(), stop_everything(Timer::clock_type::now() + grace));
+    // Each goes before what it uses: a reload uses the store, which posts to the shards, whose threads use the parts.
+    reloader_.join();
     store_.reset();
     for (ShardParts& shard : shards_) shard.thread.stop();
     ingest_listener.reset();
     admin_listener.reset();
   }
 
- private:
-  // One shard and all that it owns.
-  struct ShardParts {
-    ShardParts(std::size_t number, Parts& agent)
-        : thread(number),
-          store(*agent.store_, thread.executor()),
-          ingest(agent.config_.ingest, store),
-          admin(agent.admin_options_, store),
-          ingest_server(thread.executor(), ingest, agent.ingest_limits_),
-          admin_server(thread.executor(), admin, agent.admin_limits_) {}
+  // A failure has been logged, and nobody waits to hear of it.
+  void start_reload() { asio::co_spawn(reloader_, reload_here(), asio::detached); }
 
-    Shard thread;
-    store::Client store;
-    ingest::Service ingest;
-    admin::Service admin;
-    http::Server ingest_server, admin_server;
-    std::list<deliver::Publisher> publishers;
-  };
+  Task<std::vector<std::string>> reload() override {
+    co_return co_await asio::co_spawn(reloader_, reload_here(), use_task);
+  }
+
+  Task<IngestProbe> collect_ingest() override {
+    IngestProbe total;
+    for (ShardParts& shard : shards_) total += co_await run_on(shard.executor(), shard.copy_probe());
+    co_return total;
+  }
+
+  bool is_draining() const override { return commons_.draining; }
+
+  Task<> set_draining(bool draining) override {
+    if (commons_.draining.exchange(draining) != draining)
+      log::info("{}", draining ? "draining: no message is accepted, and delivery goes on" : "accepting messages again");
+    for (ShardParts& shard : shards_) co_await run_on(shard.executor(), shard.await_store());
+  }
+
+ private:
+  Executor first_shard() { return shards_.front().executor(); }
+
+  asio::awaitable<std::vector<std::string>> reload_here() { co_return settings_.reload(); }
 
   // Not worth refusing to start over: a full disk must not keep the agent from draining.
-  void publish_addresses() const {
+  void publish_addresses(const Config& config) const {
     try {
-      data_dir_.write(DataDir::ingest_url_file, ingest_listener->address().local_url());
-      data_dir_.write(DataDir::admin_url_file, admin_listener->address().local_url());
+      data_dir_.write(DataDir::ingest_url_file, ingest_listener->address().local_url(config.tls != nullptr));
+      data_dir_.write(DataDir::admin_url_file, admin_listener->address().local_url(config.admin_tls != nullptr));
     } catch (const std::system_error& error) {
       log::warning("commands will need --url to find this agent: {}", error.what());
     }
-  }
-
-  static Task<> start_publishers(ShardParts& shard) {
-    for (auto& publisher : shard.publishers) publisher.start();
-    co_return;
   }
 
   Task<> start_accepting() {
@@ -123,40 +104,30 @@ class Agent::Parts {
     ingest_listener->close();
     admin_listener->close();
     co_await accepting_->join();
-    TaskGroup stopping(shards_.front().thread.executor());
-    for (ShardParts& shard : shards_) {
-      const Executor owner = shard.thread.executor();
-      stopping.spawn(run_on(owner, shard.ingest_server.stop(deadline)));
-      stopping.spawn(run_on(owner, shard.admin_server.stop(deadline)));
-      for (auto& publisher : shard.publishers) stopping.spawn(run_on(owner, publisher.stop(deadline)));
-    }
+    TaskGroup stopping(first_shard());
+    for (ShardParts& shard : shards_) stopping.spawn(run_on(shard.executor(), shard.stop(deadline)));
     co_await stopping.join();
   }
 
-  static Task<IngestProbe> copy_probe(const ShardParts& shard) { co_return shard.ingest.probe(); }
-
-  Task<IngestProbe> collect_ingest() {
-    IngestProbe total;
-    for (ShardParts& shard : shards_) total += co_await run_on(shard.thread.executor(), copy_probe(shard));
-    co_return total;
-  }
-
-  Config config_;
   DataDir data_dir_;
-  admin::Options admin_options_;
-  http::Limits ingest_limits_, admin_limits_;
   std::unique_ptr<store::StoreThread> store_;
+  Commons commons_;
   std::list<ShardParts> shards_;
+  Settings settings_;
   std::optional<TaskGroup> accepting_;
+  // Reloads read files, which a shard must not wait for. One thread, so that they take turns.
+  asio::thread_pool reloader_{1};
 
  public:
   std::unique_ptr<http::Listener> ingest_listener, admin_listener;
 };
 
-Agent::Agent(Config config, const Clock& clock) : parts_(std::make_unique<Parts>(std::move(config), clock)) {}
+Agent::Agent(const Config& config, const Clock& clock) : parts_(std::make_unique<Parts>(config, clock)) {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): if the threads cannot be stopped, the process must end.
 Agent::~Agent() { parts_->stop(grace); }
+
+void Agent::start_reload() { parts_->start_reload(); }
 
 const http::Address& Agent::ingest_address() const { return parts_->ingest_listener->address(); }
 const http::Address& Agent::admin_address() const { return parts_->admin_listener->address(); }

@@ -14,6 +14,9 @@ class DataDir {
   static constexpr const char* token_file = "admin.token";
   static constexpr const char* admin_url_file = "admin.url";
   static constexpr const char* ingest_url_file = "ingest.url";
+  // With TLS: the hash of each listener's public key.
+  static constexpr const char* admin_pin_file = "admin.pin";
+  static constexpr const char* ingest_pin_file = "ingest.pin";
 
   // $STATE_DIRECTORY, else $XDG_STATE_HOME/outboxd, else ~/.local/state/outboxd.
   static std::filesystem::path default_path();

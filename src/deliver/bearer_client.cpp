@@ -30,6 +30,7 @@ Task<http::Reply> BearerClient::send_with_token(http::Call& call) {
     if (grant->token.empty()) co_return grant->failure;
     call.headers.back() = "Authorization: Bearer " + grant->token;
     http::Reply reply = co_await client_.send(call);
+    if (reply.status / 100 != 2) mask_credentials(call, reply);
     if (reply.status != 401 || is_repeat) co_return reply;
     tokens_->discard(grant);
   }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/messages.hpp"
+#include "core/attributes.hpp"
 #include "core/policy/verdict.hpp"
 #include "deliver/options.hpp"
 #include "runtime/task.hpp"
@@ -57,10 +57,21 @@ class Driver {
   virtual Task<Results> send(std::span<const Parcel> parcels) = 0;
   // Tries the connection and the credentials, without sending a message.
   virtual Task<Verdict> probe() = 0;
-  // Ends the attempts in progress, as far as it can. After that the driver is destroyed, on another thread, once its
-  // shard has stopped.
+  // Ends the attempts in progress, as far as it can.
   virtual void abort() = 0;
+  // If so, it is destroyed on another thread. If not, on its shard, or after that has stopped.
+  virtual bool blocks_when_destroyed() const { return false; }
 };
+
+// What a receiver should recognise repeats by: the same for each attempt, and another for an operator's replay.
+inline std::string idempotency_key(const Ticket& ticket) {
+  return ticket.replay == 0 ? ticket.id.text() : ticket.id.text() + "-replay-" + std::to_string(ticket.replay);
+}
+
+// Whether a stored attribute tells of another agent's replay, and gives way to this agent's own.
+inline bool is_superseded(const Attribute& attribute, const Ticket& ticket) {
+  return ticket.replay != 0 && is_of_event(attribute) && attribute.name == replay_extension;
+}
 
 // A destination's topic setting, with "{topic}" replaced by the message's.
 inline std::string fill_in_topic(std::string pattern, std::string_view topic) {

@@ -39,10 +39,9 @@ class EventWriter {
   }
 
  private:
-  static bool is_event_attribute(const Attribute& attribute) { return attribute.kind != Attribute::Kind::meta; }
   static bool has_event_attribute(const Parcel& parcel, std::string_view name) {
     return std::ranges::any_of(parcel.envelope.attributes,
-                               [&](const auto& each) { return is_event_attribute(each) && each.name == name; });
+                               [&](const auto& each) { return is_of_event(each) && each.name == name; });
   }
   // Whether this writer sets the attribute itself.
   static bool is_ours(std::string_view name, const Parcel& parcel) {
@@ -51,14 +50,17 @@ class EventWriter {
 
   // CloudEvents names have only lower-case letters and digits, and some are taken.
   static std::string extension_name(const Attribute& meta, const Parcel& parcel, const std::vector<std::string>& used) {
-    constexpr std::array reserved{"specversion", "id",           "source",          "type",    "time",
-                                  "subject",     "dataschema",   "datacontenttype", "data",    "topic",
-                                  "priority",    "partitionkey", "sequence",        "outboxid"};
-    std::string name = meta.name;
-    std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
-    while (name.empty() || std::ranges::count(reserved, name) != 0 || std::ranges::count(used, name) != 0 ||
-           has_event_attribute(parcel, name)) {
-      name.insert(0, "meta");
+    constexpr std::array reserved{"specversion", "id",           "source",          "type",     "time",
+                                  "subject",     "dataschema",   "datacontenttype", "data",     "topic",
+                                  "priority",    "partitionkey", "sequence",        "outboxid", "outboxreplay"};
+    std::string name = letters_and_digits(meta.name);
+    // Another outboxd takes names of up to 128 characters.
+    name = name.substr(0, 120);
+    const std::string fallback = "meta" + name;
+    for (int number = 1; name.empty() || std::ranges::count(reserved, name) != 0 ||
+                         std::ranges::count(used, name) != 0 || has_event_attribute(parcel, name);
+         ++number) {
+      name = number == 1 ? fallback : fallback + std::to_string(number);
     }
     return name;
   }
@@ -76,9 +78,9 @@ class EventWriter {
     }
     std::vector<std::string> extensions;
     for (const Attribute& attribute : parcel.envelope.attributes) {
-      if (!is_event_attribute(attribute)) {
+      if (!is_of_event(attribute)) {
         json.member(extensions.emplace_back(extension_name(attribute, parcel, extensions)), attribute.value);
-      } else if (is_ours(attribute.name, parcel)) {
+      } else if (is_ours(attribute.name, parcel) || is_superseded(attribute, parcel.ticket)) {
         continue;
       } else if (attribute.kind == Attribute::Kind::event_literal) {
         json.key(attribute.name).raw(attribute.value);
@@ -92,6 +94,7 @@ class EventWriter {
     json.member("topic", parcel.envelope.topic).member("priority", parcel.envelope.priority);
     if (!parcel.ordering_key.empty()) json.member("partitionkey", parcel.ordering_key);
     if (parcel.record.sequence != 0) json.member("sequence", std::to_string(parcel.record.sequence));
+    if (parcel.ticket.replay != 0) json.member(replay_extension, idempotency_key(parcel.ticket));
   }
 
   WallTime time_;

@@ -18,10 +18,11 @@ bool holds_back_sink(const Result& result) {
 
 }  // namespace
 
-Publisher::Publisher(store::Client& store, SinkPolicy policy, std::unique_ptr<Driver> driver)
+Publisher::Publisher(store::Client& store, SinkPolicy policy, std::unique_ptr<Driver> driver, Secrets secrets)
     : store_(store),
       policy_(std::move(policy)),
       driver_(std::move(driver)),
+      secrets_(std::move(secrets)),
       tasks_(store.executor()),
       send_time_(lot_time) {}
 
@@ -88,6 +89,10 @@ Task<std::vector<store::Report>> Publisher::deliver(const Batch& batch, std::siz
     const auto started = Timer::clock_type::now();
     Results results = co_await driver_->send(parcels);
     note_send_time(std::chrono::ceil<Duration>(Timer::clock_type::now() - started));
+    for (Result& result : results) {
+      if (result.verdict.outcome == Outcome::delivered) continue;
+      for (std::string* text : {&result.verdict.error, &result.verdict.reply}) *text = secrets_.mask(std::move(*text));
+    }
     // Being cut off by a shutdown is not the messages' doing.
     if (aborted_)
       std::erase_if(results, [](const Result& result) { return result.verdict.outcome != Outcome::delivered; });

@@ -11,11 +11,13 @@ namespace outbox::deliver {
 // claim is decided by the store, as it is for pull workers. Owned by one shard.
 class Publisher {
  public:
-  Publisher(store::Client& store, SinkPolicy policy, std::unique_ptr<Driver> driver);
+  Publisher(store::Client& store, SinkPolicy policy, std::unique_ptr<Driver> driver, Secrets secrets = {});
 
   void start();
   // Lets attempts in progress finish until `deadline`, and ends when all is settled.
   Task<> stop(Timer::time_point deadline);
+  // Once it has stopped.
+  std::unique_ptr<Driver> take_driver() { return std::move(driver_); }
 
  private:
   Task<> work(store::ClaimJob& job);
@@ -29,6 +31,7 @@ class Publisher {
   store::Client& store_;
   SinkPolicy policy_;
   std::unique_ptr<Driver> driver_;
+  Secrets secrets_;
   std::deque<store::ClaimJob> jobs_;  // one for each worker
   TaskGroup tasks_;
   bool stopping_ = false;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "deliver/document.hpp"
+#include "deliver/secrets.hpp"
 #include "http/percent.hpp"
 
 namespace outbox::deliver {
@@ -32,6 +33,15 @@ std::string explanation(const Document& reply) {
 
 }  // namespace
 
+void mask_credentials(const http::Call& call, http::Reply& reply) {
+  Secrets secrets;
+  for (std::string_view value : call.headers) {
+    if (const auto name = take_until(value, ':'); equal_ignoring_case(name, "authorization"))
+      secrets.add_header(name, value);
+  }
+  reply.body = secrets.mask(std::move(reply.body));
+}
+
 Grant no_grant(std::string_view why) { return {.failure = http::Reply::unreachable(fmt::format("no token: {}", why))}; }
 
 Grant grant_of(const http::Reply& reply, const std::string& url, std::string_view token_name) {
@@ -57,14 +67,21 @@ Grant grant_of(const http::Reply& reply, const std::string& url, std::string_vie
 
 Task<Grant> request_token(http::Client& client, std::string url, Form form, std::vector<std::string> headers) {
   std::string body;
+  Secrets secrets;
+  secrets.add_url(url);
   for (const auto& [name, value] : form) {
+    if (name.ends_with("secret") || name.ends_with("token") || name.ends_with("assertion") || name == "password")
+      secrets.add(value);
     body += fmt::format("{}{}={}", body.empty() ? "" : "&", http::percent_encode(name), http::percent_encode(value));
   }
   headers.emplace_back("Content-Type: application/x-www-form-urlencoded");
   headers.emplace_back("Accept: application/json");
   const http::Call call{url, std::move(headers), body};
   const http::Reply reply = co_await client.send(call);
-  co_return grant_of(reply, url);
+  Grant grant = grant_of(reply, url);
+  grant.failure.body = secrets.mask(std::move(grant.failure.body));
+  mask_credentials(call, grant.failure);
+  co_return grant;
 }
 
 TokenCache::TokenCache(Executor shard, TokenSource source)

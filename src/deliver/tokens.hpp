@@ -61,4 +61,7 @@ class TokenCache {
   std::shared_ptr<Fetch> fetch_;
 };
 
+// Keeps a reply from quoting the call's Authorization header.
+void mask_credentials(const http::Call& call, http::Reply& reply);
+
 }  // namespace outbox::deliver

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/attributes.hpp"
 #include "core/json/validate.hpp"
 #include "core/refusal.hpp"
 #include "core/text.hpp"
@@ -12,7 +13,7 @@ namespace outbox::ingest {
 void Builder::describe(Particulars particulars) {
   Envelope envelope{.topic = !directives_.topic.empty()   ? directives_.topic
                              : !particulars.topic.empty() ? std::move(particulars.topic)
-                                                          : "default",
+                                                          : std::string(default_topic),
                     .content_type = std::move(particulars.content_type),
                     .is_json = particulars.is_json,
                     .max_attempts = directives_.max_attempts,
@@ -20,6 +21,11 @@ void Builder::describe(Particulars particulars) {
                     .attributes = std::move(particulars.attributes)};
   envelope.attributes.insert(envelope.attributes.end(), directives_.attributes.begin(), directives_.attributes.end());
   topic_ = &options_.topic(envelope.topic);
+  if (topic_->verify && !directives_.is_authenticated) {
+    throw Refusal(Code::unauthorized,
+                  fmt::format("the topic {0} takes signed webhooks; post them to /ingest/{0}", envelope.topic));
+  }
+  keep_headers(envelope, particulars.is_relayed);
   is_json_ = envelope.is_json;
 
   given_ordering_key_ =
@@ -34,13 +40,31 @@ void Builder::describe(Particulars particulars) {
   envelope.numbered = is_ordered && topic_->number_sequences;
 
   identity_.reset();
+  const auto seed = particulars.replay.empty() ? store_seed_ : hash64(particulars.replay, store_seed_);
   if (!topic_->dedupe_key.empty()) {
-    dedupe_seed_ = key_seed(store_seed_, envelope.topic, KeyOrigin::topic_setting);
+    dedupe_seed_ = key_seed(seed, envelope.topic, KeyOrigin::topic_setting);
   } else if (!particulars.identity.empty()) {
-    identity_ = hash128(particulars.identity, key_seed(store_seed_, envelope.topic, KeyOrigin::event_identity));
+    identity_ = hash128(particulars.identity, key_seed(seed, envelope.topic, KeyOrigin::event_identity));
   }
   envelope_ = static_cast<std::uint32_t>(out_.messages.envelopes.size());
   out_.messages.envelopes.push_back(std::move(envelope));
+}
+
+void Builder::keep_headers(Envelope& envelope, bool is_relayed) const {
+  auto& attributes = envelope.attributes;
+  for (const std::string& name : topic_->keep_headers) {
+    std::optional<std::string> kept;
+    if (is_relayed) {
+      // The request's own headers are the other agent's. Those that it kept come as extensions.
+      const auto carried = std::ranges::find(attributes, letters_and_digits(name), &Attribute::name);
+      if (carried != attributes.end()) kept = carried->value;
+    } else {
+      request_.for_each_header([&](std::string_view given, std::string_view value) {
+        if (given == name) kept = kept ? fmt::format("{}, {}", *kept, value) : std::string(value);
+      });
+    }
+    if (kept) attributes.push_back({Attribute::Kind::header, name, std::move(*kept)});
+  }
 }
 
 void Builder::add(Extent payload) {

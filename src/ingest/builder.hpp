@@ -14,6 +14,7 @@ struct Particulars {
   bool is_relayed = false;  // from another agent, whose priority stands even beside an ordering key
   std::string ordering_key;
   std::string identity;  // the dedupe key, unless the topic sets its own
+  std::string replay;    // sets an operator's replay apart from the original, under either kind of key
   std::vector<Attribute> attributes;
 };
 
@@ -30,6 +31,7 @@ class Builder {
   void add(Extent payload);
 
  private:
+  void keep_headers(Envelope& envelope, bool is_relayed) const;
   Extent store_key(std::string_view key);
 
   const Options& options_;

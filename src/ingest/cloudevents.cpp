@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/attributes.hpp"
 #include "core/json/validate.hpp"
 #include "core/refusal.hpp"
 #include "core/text.hpp"
@@ -29,7 +30,8 @@ class EventReader {
     if (name == "specversion") {
       version_ = value;
     } else if (name == "datacontenttype") {
-      if (std::ranges::any_of(value, is_control)) refuse("datacontenttype holds a control character");
+      if (std::ranges::any_of(value, [](char c) { return is_control(c) && c != '\t'; }))
+        refuse("datacontenttype holds a control character");
       particulars_.content_type = value;
     } else if (name == "partitionkey") {
       particulars_.ordering_key = value;
@@ -39,6 +41,7 @@ class EventReader {
       particulars_.priority = parse_priority(value);
       if (!particulars_.priority) refuse("priority must be a whole number from 0 to 255");
     } else {
+      if (name == replay_extension) particulars_.replay = value;
       keep(name, value, is_literal);
     }
   }

@@ -87,6 +87,11 @@ std::optional<Priority> parse_priority(std::string_view text) {
   return number && *number <= 255 ? std::optional(static_cast<Priority>(*number)) : std::nullopt;
 }
 
+std::optional<std::string> topic_in_path(std::string_view path) {
+  constexpr std::string_view prefix = "/ingest/";
+  return path.starts_with(prefix) ? std::optional(http::percent_decode(path.substr(prefix.size()))) : std::nullopt;
+}
+
 void check_topic(std::string_view topic) {
   if (is_name(topic)) return;
   throw Refusal(Code::invalid_topic, fmt::format("'{}' is not a topic: use 1 to 128 letters, digits, '.', '_' and '-'",
@@ -94,9 +99,8 @@ void check_topic(std::string_view topic) {
 }
 
 Directives::Directives(const http::Request& request) : content_type(request.header("content-type").value_or("")) {
-  constexpr std::string_view topic_prefix = "/ingest/";
-  if (const auto path = request.path(); path.starts_with(topic_prefix)) {
-    topic = http::percent_decode(path.substr(topic_prefix.size()));
+  if (auto named = topic_in_path(request.path())) {
+    topic = std::move(*named);
     check_topic(topic);
   }
 

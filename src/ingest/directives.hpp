@@ -21,6 +21,7 @@ struct Directives {
   std::string topic;  // empty if the URL names none
   BodyKind kind = BodyKind::opaque;
   bool has_event_headers = false;
+  bool is_authenticated = false;  // by a token, or by a signature for `topic`
   std::string_view content_type;
   std::optional<Priority> priority;
   std::string_view ordering_key;
@@ -30,6 +31,10 @@ struct Directives {
   std::vector<Attribute> attributes;
 };
 
+inline constexpr std::string_view default_topic = "default";
+
+// Decoded, but not checked.
+std::optional<std::string> topic_in_path(std::string_view path);
 std::optional<Priority> parse_priority(std::string_view text);
 void check_topic(std::string_view topic);
 

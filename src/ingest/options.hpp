@@ -21,11 +21,22 @@ struct KeySource {
   bool is_content() const { return !pointer && header.empty(); }
 };
 
+// How a provider signs its webhooks.
+struct Verification {
+  enum class Scheme { github, stripe, standard };
+
+  Scheme scheme = Scheme::github;
+  std::vector<std::string> keys;  // as the HMAC takes them
+  Duration tolerance = 5min;      // for the signed time, either way
+};
+
 struct TopicOptions {
   Priority priority = default_priority;
   std::vector<KeySource> dedupe_key;
   std::optional<KeySource> ordering_key;
   bool number_sequences = false;
+  std::vector<std::string> keep_headers;  // in lower case
+  std::optional<Verification> verify;
 };
 
 struct Options {
@@ -35,6 +46,7 @@ struct Options {
     return declared == topics.end() ? defaults : declared->second;
   }
 
+  std::vector<std::string> tokens;  // with none, anyone may post to a topic that verifies no signature
   std::size_t max_message_size = 32 * MiB;
   std::size_t max_request_size = 64 * MiB;
   std::map<std::string, TopicOptions, std::less<>> topics;

@@ -1,5 +1,6 @@
 #include "ingest/parse.hpp"
 
+#include "core/attributes.hpp"
 #include "core/json/validate.hpp"
 #include "core/text.hpp"
 #include "ingest/cloudevents.hpp"
@@ -103,12 +104,13 @@ class BodyParser {
 
   void add_event(std::string_view event) {
     auto [particulars, payload] = read_event(event, directives_, messages_);
+    builder_.describe(std::move(particulars));
     // Each event has an envelope of its own, with a copy of what the headers gave.
     std::size_t held = sizeof(Envelope) + event.size() + directives_.ordering_key.size();
-    for (const auto& attribute : directives_.attributes)
-      held += sizeof attribute + attribute.name.size() + attribute.value.size();
+    for (const auto& attribute : messages_.envelopes.back().attributes) {
+      if (!is_of_event(attribute)) held += sizeof attribute + attribute.name.size() + attribute.value.size();
+    }
     request_.hold_body_bytes(request_.body_bytes_held() + held);
-    builder_.describe(std::move(particulars));
     builder_.add(payload);
   }
 

@@ -37,16 +37,26 @@ void write_receipt(const store::Receipt& receipt, bool is_batch, std::string& bo
 
 }  // namespace
 
+void Service::configure(const Options& options) {
+  options_ = options;
+  gate_ = Gate(options_);
+}
+
 std::size_t Service::admit(const http::Request& request) {
   const auto path = request.path();
-  if (path == "/health" || path == "/ready") {
-    request.require_method("GET");
-    return 0;
-  }
-  if (!is_ingest(path))
+  const auto* const endpoint = std::ranges::find_if(endpoints, [&](const http::Endpoint& each) {
+    return each.path.ends_with('*') ? path.starts_with(each.path.substr(0, each.path.size() - 1)) : path == each.path;
+  });
+  if (endpoint == endpoints.end())
     throw Refusal(Code::not_found, "there is no such path; POST messages to /ingest or /ingest/{topic}");
-  request.refuse_if_from_web_page();
-  request.require_method("POST");
+  // A browser's preflight is told the real reason.
+  if (is_ingest(path) && request.method != endpoint->method) request.refuse_if_from_web_page();
+  request.require_method(endpoint->method);
+  if (!is_ingest(path)) return 0;
+
+  if (const Admission admission = gate_.admit(request); admission.signature)
+    admission.signature->require_fresh(clock_.wall());
+  refuse_while_draining();
   const bool is_plain = content_encoding_of(request) == ContentEncoding::identity;
   // Working out whether the body is one message is worth it only if that could refuse it.
   const bool may_be_too_large =
@@ -63,8 +73,31 @@ Task<> Service::handle(http::Request& request, http::Response& response) {
   return is_ingest(request.path()) ? accept(request, response) : report_health(request, response);
 }
 
+void Service::note_refusal(Code code, http::Response& response) {
+  ++probe_.refusals[static_cast<std::size_t>(code)];
+  // Some clients send a password only when they are asked for one.
+  if (code == Code::unauthorized) response.extra_headers += "WWW-Authenticate: Basic realm=\"outboxd\"\r\n";
+}
+
+void Service::refuse_while_draining() const {
+  if (draining_) throw Refusal(Code::shutting_down, "the agent is draining, and accepts no more messages");
+}
+
+// Asks the gate again, for a reload may have come while the body did.
+Admission Service::authenticate(const http::Request& request) const {
+  if (gate_.is_open()) return {};
+  Admission admission = gate_.admit(request);
+  if (admission.signature) admission.signature->require_match(request.body);
+  return admission;
+}
+
 Task<> Service::accept(http::Request& request, http::Response& response) {
-  const Directives directives(request);
+  const Admission admission = authenticate(request);
+  refuse_while_draining();
+  Directives directives(request);
+  directives.is_authenticated = admission.has_token || admission.signature;
+  // An event may not choose another topic than the one whose secret let it in.
+  if (admission.signature) directives.topic = admission.signed_topic;
   AppendJob job(parse(request, directives, options_, store_.hash_seed()));
   co_await store_.submit(job);
   if (job.refusal) throw Refusal(*job.refusal);
@@ -78,7 +111,10 @@ Task<> Service::accept(http::Request& request, http::Response& response) {
 }
 
 Task<> Service::report_health(const http::Request& request, http::Response& response) {
-  if (request.path() == "/ready") co_await store_.run(std::mem_fn(&store::Engine::check_writable));
+  if (request.path() == "/ready") {
+    refuse_while_draining();
+    co_await store_.run(std::mem_fn(&store::Engine::check_writable));
+  }
   http::report_ok(response);
 }
 

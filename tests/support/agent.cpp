@@ -94,7 +94,8 @@ void AgentProcess::start() {
     throw std::runtime_error("outboxd did not start:\n" + log());
   }
   const auto address_in = [&](const char* file) {
-    return http::Address::parse(files.read(file).substr(std::size("http://") - 1)).value();
+    const auto url = files.read(file);
+    return http::Address::parse(url.substr(url.find("//") + 2)).value();
   };
   ingest_address = address_in(app::DataDir::ingest_url_file);
   admin_address = address_in(app::DataDir::admin_url_file);

@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 
 #include "app/agent.hpp"
+#include "app/settings.hpp"
+#include "core/json/writer.hpp"
 #include "core/text.hpp"
 #include "deliver/driver.hpp"
 
@@ -16,15 +18,13 @@ namespace {
 // Short of the ten seconds after which service managers tend to kill.
 constexpr Duration shutdown_time_max = 9500ms;
 
-std::string describe(const deliver::SinkOptions& sink) {
-  const auto destination = sink.destination ? sink.destination->describe() : "messages wait for workers to claim them";
-  return fmt::format("sink {}: topics {}; {}", sink.policy.name, fmt::join(sink.policy.topics, ", "), destination);
-}
-
-Verdict probe(const deliver::SinkOptions& sink) {
+// What went wrong, if anything did.
+std::optional<std::string> probe(const deliver::SinkOptions& sink) {
   asio::io_context loop(1);
   const auto driver = sink.destination->make_driver(loop, sink.policy);
-  return run_here(loop, driver->probe());
+  const Verdict verdict = run_here(loop, driver->probe());
+  if (verdict.outcome == Outcome::delivered) return std::nullopt;
+  return printable(sink.destination->secrets.mask(verdict.account()), 1 * KiB);
 }
 
 void allow_many_connections() {
@@ -50,9 +50,7 @@ void serve(const Overrides& overrides) {
   for (const auto& sink : config.sinks) log::info("{}", describe(sink));
   log::info("outboxd {} is ready: ingest on {}, admin on {}, data in {}", OUTBOXD_VERSION,
             agent->ingest_address().text(), agent->admin_address().text(), config.data_dir.native());
-  for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) {
-    log::warning("SIGHUP is ignored; restart the agent to apply a changed configuration");
-  }
+  for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) agent->start_reload();
 
   log::info("stopping: finishing what is in flight");
   const auto deadline = system_clock().monotonic() + shutdown_time_max;
@@ -68,19 +66,34 @@ void serve(const Overrides& overrides) {
   log::info("stopped");
 }
 
-void check(const Overrides& overrides, bool probes) {
+void check(const Overrides& overrides, bool probes, bool as_json) {
   const Config config = load_config(overrides);
-  fmt::print("The configuration is valid.\ningest on {}, admin on {}, data in {}\n", config.listen.text(),
-             config.admin_listen.text(), config.data_dir.native());
+  const auto say = [&](const std::string& line) {
+    if (!as_json) fmt::print("{}\n", line);
+  };
+  say(fmt::format("The configuration is valid.\ningest on {}, admin on {}, data in {}", config.listen.text(),
+                  config.admin_listen.text(), config.data_dir.native()));
+  std::string report;
+  json::Writer json(report);
+  json.begin_object().key("valid").raw("true").member("data_dir", config.data_dir.native());
+  json.member("ingest", config.listen.text()).member("admin", config.admin_listen.text()).key("sinks").begin_object();
   std::size_t failures = 0;
   for (const auto& sink : config.sinks) {
-    fmt::print("{}\n", describe(sink));
-    if (!probes || !sink.destination) continue;
-    const Verdict verdict = probe(sink);
-    const bool passed = verdict.outcome == Outcome::delivered;
-    fmt::print("  probe: {}\n", passed ? "ok" : "FAILED: " + printable(verdict.account(), 1 * KiB));
-    failures += passed ? 0 : 1;
+    say(describe(sink));
+    std::string outcome;
+    if (probes && sink.destination) {
+      const auto failure = probe(sink);
+      say(failure ? "  probe: FAILED: " + *failure : "  probe: ok");
+      outcome = failure.value_or("ok");
+      failures += failure ? 1 : 0;
+    }
+    json.key(sink.policy.name).begin_object().key("topics").begin_array();
+    for (const std::string& glob : sink.policy.topics) json.value(glob);
+    json.end_array().member_or_null("destination", sink.destination ? sink.destination->describe() : "");
+    json.member_or_null("probe", outcome).end_object();
   }
+  json.end_object().end_object();
+  if (as_json) fmt::print("{}\n", report);
   if (failures > 0) throw std::runtime_error(fmt::format("{} sink(s) failed the probe", failures));
 }
 

@@ -4,9 +4,9 @@
 
 namespace outbox::app {
 
-// Runs the agent until SIGTERM or SIGINT.
+// Runs the agent until SIGTERM or SIGINT. SIGHUP reloads its configuration.
 void serve(const Overrides& overrides);
 // Says what a configuration amounts to, or throws what is wrong with it. A probe also tries each sink.
-void check(const Overrides& overrides, bool probes);
+void check(const Overrides& overrides, bool probes, bool as_json = false);
 
 }  // namespace outbox::app

@@ -1,12 +1,14 @@
 #include "app/config/section.hpp"
 
 #include <numeric>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "app/data_dir.hpp"
 #include "core/file.hpp"
+#include "core/hash.hpp"
 #include "core/text.hpp"
 
 namespace outbox::app {
@@ -57,6 +59,19 @@ std::string expand(std::string_view text) {
   return expanded += text;
 }
 
+// The parser quotes what it could not read, which may be a secret that lacks its quotation marks.
+std::string without_quoted_values(std::string_view description) {
+  if (description.find("redefine") != std::string_view::npos) return std::string(description);
+  std::string text;
+  while (!description.empty()) {
+    text += take_until(description, '\'');
+    if (description.empty()) break;
+    const auto quoted = take_until(description, '\'');
+    text += fmt::format("'{}'", quoted.size() <= 2 || text.ends_with("expected ") ? quoted : "…");
+  }
+  return text;
+}
+
 }  // namespace
 
 void Section::read_file(const std::string& path, const Reader& reader) {
@@ -67,7 +82,8 @@ void Section::read_file(const std::string& path, const Reader& reader) {
       throw UsageError(path + ": the file is not UTF-8; save it as UTF-8");
     table = toml::parse(text, std::string_view(path));
   } catch (const toml::parse_error& error) {
-    throw UsageError(fmt::format("{}:{}: {}", path, error.source().begin.line, printable(error.description())));
+    throw UsageError(fmt::format("{}:{}: {}", path, error.source().begin.line,
+                                 printable(without_quoted_values(error.description()))));
   } catch (const std::system_error& error) {
     throw UsageError(error.what());
   }
@@ -107,6 +123,35 @@ const toml::node* Section::find(std::string_view key) {
   return table_.as_table()->get(key);
 }
 
+void Section::depend_on(std::string_view text) const {
+  references_digest_ = hash64(text, references_digest_);
+  if (parent_) parent_->depend_on(text);
+}
+
+void Section::depend_on_file(const std::string& path) const {
+  try {
+    if (std::filesystem::is_regular_file(path)) depend_on(outbox::read_file(path));
+  } catch (const std::system_error& error) {
+    depend_on(error.what());
+  }
+}
+
+std::uint64_t Section::digest() const {
+  std::ostringstream text;
+  text << toml::json_formatter(table_);
+  return hash64(text.str(), references_digest_);
+}
+
+std::string Section::existing_file(std::string_view key) {
+  std::string path;
+  read(key, path);
+  if (path.empty()) return path;
+  path = expand_home(path);
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) fail(key, "there is no such file");
+  depend_on_file(path);
+  return path;
+}
+
 void Section::pass_over_the_rest() {
   for (const auto& entry : *table_.as_table()) known_.emplace_back(entry.first.str());
 }
@@ -119,7 +164,7 @@ void Section::read_table(std::string_view key, const Reader& reader) {
   const toml::node* node = find(key);
   if (!node) return;
   if (!node->is_table()) fail(key, "must be a table");
-  Section(*node, path_to(key)).run(reader);
+  Section(*node, path_to(key), this).run(reader);
 }
 
 void Section::read_each_table(std::string_view key, const std::function<void(const std::string&, Section&)>& reader) {
@@ -144,13 +189,15 @@ void Section::read_list_of_tables(std::string_view key, const Reader& reader) {
   if (!node->is_array_of_tables()) fail(key, "must be a list of one or more tables");
   std::size_t index = 0;
   for (const toml::node& element : *node->as_array())
-    Section(element, fmt::format("{}[{}]", path_to(key), index++)).run(reader);
+    Section(element, fmt::format("{}[{}]", path_to(key), index++), this).run(reader);
 }
 
 std::string Section::text_of(const toml::node& node, std::string_view key, std::string_view expected) const {
   if (!node.is_string()) fail(key, fmt::format("must be {}", expected));
   try {
-    return expand(node.as_string()->get());
+    auto text = expand(node.as_string()->get());
+    depend_on(text);
+    return text;
   } catch (const std::runtime_error& error) {
     fail(key, error.what());
   }
@@ -199,13 +246,14 @@ void Section::read(std::string_view key, Duration& target, Duration min) {
   target = *duration;
 }
 
-void Section::read_size(std::string_view key, std::size_t& target, std::size_t max) {
+void Section::read_size(std::string_view key, std::size_t& target, std::size_t max, std::size_t min) {
   constexpr std::string_view expected = R"(a size such as "64KiB", "32MiB" or a number of bytes)";
   const toml::node* node = find(key);
   if (!node) return;
   const auto size =
       parse_size(node->is_integer() ? std::to_string(node->as_integer()->get()) : text_of(*node, key, expected));
-  if (!size || *size == 0) fail(key, fmt::format("must be {}, above zero", expected));
+  if (!size) fail(key, fmt::format("must be {}", expected));
+  if (*size < min) fail(key, min == 1 ? "must be a size above zero" : "must be at least " + format_size(min));
   if (*size > max) fail(key, "must be at most " + format_size(max));
   target = *size;
 }

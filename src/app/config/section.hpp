@@ -33,7 +33,9 @@ class Section {
   void read(std::string_view key, Duration& target, Duration min = 1ms);
   // Above 0, and up to 1.
   void read_fraction(std::string_view key, double& target);
-  void read_size(std::string_view key, std::size_t& target, std::size_t max = SIZE_MAX);
+  void read_size(std::string_view key, std::size_t& target, std::size_t max = SIZE_MAX, std::size_t min = 1);
+  // The path of a file that must exist. Empty if the key is absent.
+  std::string existing_file(std::string_view key);
 
   template <class Number>
   void read_number(std::string_view key, Number& target, std::int64_t min, std::int64_t max) {
@@ -52,9 +54,16 @@ class Section {
   // Also counts the key as valid.
   bool has(std::string_view key) { return find(key) != nullptr; }
 
- private:
-  Section(const toml::node& table, std::string path) : table_(table), path_(std::move(path)) {}
+  // Of the table as far as it has been read, with the variables, secrets and certificates that it refers to.
+  std::uint64_t digest() const;
+  // Counts a file's content in the digest. Whoever opens it for use reports any trouble with it.
+  void depend_on_file(const std::string& path) const;
 
+ private:
+  Section(const toml::node& table, std::string path, const Section* parent = nullptr)
+      : table_(table), path_(std::move(path)), parent_(parent) {}
+
+  void depend_on(std::string_view text) const;
   void run(const Reader& reader);
   const toml::node* find(std::string_view key);
   std::string path_to(std::string_view key) const;
@@ -63,6 +72,8 @@ class Section {
 
   const toml::node& table_;
   std::string path_;
+  const Section* parent_;
+  mutable std::uint64_t references_digest_ = 0;
   std::vector<std::string> known_;
   std::string missing_;
 };

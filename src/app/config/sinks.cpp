@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/config/credentials.hpp"
 #include "app/config/sinks/types.hpp"
 #include "app/config/storage.hpp"
 #include "core/text.hpp"
@@ -94,7 +95,9 @@ deliver::SinkOptions read_sink(const std::string& name, Section& section) {
     make_pull(sink.policy);
     section.read("lease", sink.policy.lease);
     section.read_number("max_leased", sink.policy.max_leased, 1, 1'000'000);
+    sink.worker_tokens = read_tokens(section);
   }
+  sink.digest = section.digest();
   return sink;
 }
 

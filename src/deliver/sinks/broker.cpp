@@ -49,6 +49,8 @@ class BrokerDriver final : public Driver {
     bell_->ring();
   }
 
+  bool blocks_when_destroyed() const override { return true; }
+
  private:
   struct Call {
     std::span<const Parcel> parcels;
@@ -106,9 +108,7 @@ class BrokerDriver final : public Driver {
 
 // Whether a receiver could take an attribute of this name for something that the producer did not set that way.
 bool is_taken(std::string_view name, const Envelope& envelope) {
-  const auto is_same_in_event = [&](const Attribute& other) {
-    return other.kind != Attribute::Kind::meta && other.name == name;
-  };
+  const auto is_same_in_event = [&](const Attribute& other) { return is_of_event(other) && other.name == name; };
   return name.starts_with("outbox_") || name.starts_with("ce_") || name == "content-type" || name == "specversion" ||
          std::ranges::any_of(envelope.attributes, is_same_in_event);
 }
@@ -214,8 +214,9 @@ void for_each_label(const Parcel& parcel, std::string_view event_prefix,
   add("outbox_id", id);
   add("outbox_topic", parcel.envelope.topic);
   if (parcel.record.sequence != 0) add("outbox_sequence", std::to_string(parcel.record.sequence));
+  if (parcel.ticket.replay != 0) add("outbox_replay", std::to_string(parcel.ticket.replay));
   for (const Attribute& attribute : parcel.envelope.attributes) {
-    if (attribute.kind == Attribute::Kind::meta) {
+    if (!is_of_event(attribute)) {
       add(is_taken(attribute.name, parcel.envelope) ? "meta_" + attribute.name : attribute.name, attribute.value);
     } else {
       // An event goes on as it came, in binary mode.

@@ -70,6 +70,11 @@ class Transfer {
       set(CURLOPT_CAINFO, options.ca_file.c_str());
       set(CURLOPT_CAPATH, nullptr);
     }
+    if (!options.pinned_key.empty()) {
+      set(CURLOPT_PINNEDPUBLICKEY, options.pinned_key.c_str());
+      set(CURLOPT_SSL_VERIFYPEER, 0L);
+      set(CURLOPT_SSL_VERIFYHOST, 0L);
+    }
     if (!options.cert_file.empty()) {
       set(CURLOPT_SSLCERT, options.cert_file.c_str());
       set(CURLOPT_SSLKEY, options.key_file.c_str());

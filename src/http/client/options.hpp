@@ -11,6 +11,7 @@ struct ClientOptions {
   Duration timeout = 30s;                // without progress, so that a slow link still finishes
   std::size_t reply_size_max = 1 * KiB;  // the rest is dropped
   std::string ca_file;                   // replaces the system's authorities
+  std::string pinned_key;                // "sha256//…": trusts the server with this key, whatever its names and issuer
   std::string cert_file, key_file;       // to present to the server
   std::optional<std::string> proxy;      // empty for none; if unset, the environment decides
 };

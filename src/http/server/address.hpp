@@ -15,7 +15,7 @@ struct Address {
   bool is_loopback() const;
   std::string text() const;
   // How a program on this machine reaches it.
-  std::string local_url() const;
+  std::string local_url(bool has_tls = false) const;
 
   std::string ip = "127.0.0.1";
   std::uint16_t port = 0;  // 0 lets the system choose

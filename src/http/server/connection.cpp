@@ -17,12 +17,11 @@ constexpr Duration drain_time = 2s;
 
 }  // namespace
 
-Connection::Connection(Socket socket, Service& service, Limits& limits)
+Connection::Connection(Socket socket, Site& site)
     : socket_(std::move(socket)),
-      service_(service),
-      limits_(limits),
-      slot_(limits.connections),
-      request_(limits.body_bytes),
+      site_(site),
+      slot_(site.limits.connections),
+      request_(site.limits.body_bytes),
       over_limit_(!slot_.try_add(1)),
       watchdog_(socket_.get_executor()),
       last_progress_(Timer::clock_type::now()) {
@@ -33,6 +32,8 @@ Connection::Connection(Socket socket, Service& service, Limits& limits)
 }
 
 Task<> Connection::run() {
+  // A refusal would cost a handshake, which is what the limit is there to bound.
+  if (over_limit_ && site_.tls) co_return log_tls_failure("there are too many connections");
   watch_progress();
   for (bool keep_open = true; keep_open;) {
     RequestReader reader(request_);
@@ -40,14 +41,18 @@ Task<> Connection::run() {
     try {
       if (over_limit_) throw Refusal(Code::overloaded, "there are too many connections; try again shortly");
       while (!parse(reader)) {
-        if (!try_send()) co_return;
-        if (!note_read(co_await socket_.async_read_some(space_to_read(reader), use_task_with_error))) co_return;
+        if (!try_send()) {
+          if (!co_await send_rest()) co_return;
+        }
+        if (tls_ && tls_->has_ended()) co_return co_await drain();
+        const auto space = space_to_read(reader);
+        if (!note_read(space, co_await socket_.async_read_some(space, use_task_with_error))) co_return;
       }
       phase_ = Phase::handling;
-      co_await service_.handle(request_, response_);
+      co_await site_.service.handle(request_, response_);
     } catch (const Refusal& refusal) {
-      service_.note_refusal(refusal.code);
       response_.refuse(refusal);
+      site_.service.note_refusal(refusal.code, response_);
     }
     phase_ = Phase::reading;
     if (ErrorCode closed; std::exchange(abandon_, nullptr)) socket_.cancel(closed);
@@ -80,8 +85,12 @@ bool Connection::parse(RequestReader& reader) {
 
 void Connection::admit(RequestReader& reader) {
   try {
+    if (tls_ && !tls_->is_trusted_by(site_.tls)) {
+      finishing_ = true;
+      throw Refusal(Code::unauthorized, "this listener now needs a client certificate that this connection lacks");
+    }
     if (finishing_) throw Refusal(Code::shutting_down, "the agent is shutting down");
-    reader.limit_body(service_.admit(request_));
+    reader.limit_body(site_.service.admit(request_));
   } catch (const Refusal&) {
     // A body that is already here can be passed over, which keeps the connection usable.
     if (const auto length = reader.content_length(); length && *length <= input_.size()) {
@@ -91,8 +100,11 @@ void Connection::admit(RequestReader& reader) {
     throw;
   }
   const auto expect = reader.is_done() || reader.is_http_1_0() ? std::nullopt : request_.header("expect");
-  if (expect && equal_ignoring_case(*expect, "100-continue") && input_.size() == 0)
-    output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+  if (expect && equal_ignoring_case(*expect, "100-continue") && input_.size() == 0) {
+    const auto start = output_.size();
+    output_ += "HTTP/1.1 100 Continue\r\n\r\n";
+    if (tls_) tls_->encrypt_from(start);
+  }
 }
 
 asio::mutable_buffer Connection::space_to_read(const RequestReader& reader) {
@@ -102,10 +114,34 @@ asio::mutable_buffer Connection::space_to_read(const RequestReader& reader) {
   return input_.prepare(std::max(wanted, input_.capacity() - input_.size()));
 }
 
-bool Connection::note_read(std::tuple<ErrorCode, std::size_t> result) {
-  input_.commit(std::get<1>(result));
+bool Connection::note_read(asio::mutable_buffer space, std::tuple<ErrorCode, std::size_t> result) {
+  const auto [error, size] = result;
+  if (error) return false;
   last_progress_ = Timer::clock_type::now();
-  return !std::get<0>(result);
+  if (site_.tls) {
+    // A copy, because the plain text goes where this lies.
+    decrypt(std::string(static_cast<const char*>(space.data()), size));
+  } else {
+    input_.commit(size);
+  }
+  return true;
+}
+
+void Connection::decrypt(const std::string& received) {
+  if (!tls_ && !TlsSession::starts_handshake(received.front())) {
+    log_tls_failure("it speaks plain HTTP; its URL must start with https://");
+    throw Refusal(Code::invalid_request, "this listener speaks TLS, not plain HTTP; use https://");
+  }
+  if (!tls_) tls_ = std::make_unique<TlsSession>(site_.tls, output_);
+  tls_->decrypt(received, input_);
+  if (!tls_->failure().empty()) log_tls_failure(tls_->failure());
+}
+
+void Connection::log_tls_failure(std::string_view why) {
+  ErrorCode gone;
+  site_.tls_failures.write(log::Level::warning, fmt::format("TLS with {} on port {} failed: {}",
+                                                            socket_.remote_endpoint(gone).address().to_string(),
+                                                            socket_.local_endpoint(gone).port(), why));
 }
 
 void Connection::format_reply(const RequestReader& reader, bool keep_open) {
@@ -114,8 +150,10 @@ void Connection::format_reply(const RequestReader& reader, bool keep_open) {
   }
   if (!keep_open) response_.extra_headers += "Connection: close\r\n";
   if (keep_open && reader.is_http_1_0()) response_.extra_headers += "Connection: keep-alive\r\n";
+  const auto start = output_.size();
   response_.append_head(output_);
   if (!reader.is_header_done() || request_.method != "HEAD") output_ += response_.body;
+  if (tls_) tls_->encrypt_from(start);
   request_.clear();
   response_.clear();
 }
@@ -141,11 +179,18 @@ Task<bool> Connection::send_rest() {
   co_return true;
 }
 
+void Connection::end_tls() {
+  if (!tls_ || !output_.empty()) return;
+  tls_->say_goodbye();
+  try_send();
+}
+
 // Closing with input unread would reset the connection, and the client might never see the reply.
 Task<> Connection::drain() {
+  end_tls();
   ErrorCode error;
   socket_.shutdown(Socket::shutdown_send, error);
-  last_progress_ = Timer::clock_type::now() + drain_time - limits_.without_progress;
+  last_progress_ = Timer::clock_type::now() + drain_time - site_.limits.without_progress;
   watch_progress();
   input_.clear();
   while (!error)
@@ -161,18 +206,19 @@ void Connection::finish() {
 }
 
 void Connection::close() {
+  end_tls();
   ErrorCode closed;
   socket_.close(closed);
   watchdog_.cancel();
 }
 
 void Connection::watch_progress() {
-  watchdog_.expires_at(last_progress_ + limits_.without_progress);
+  watchdog_.expires_at(last_progress_ + site_.limits.without_progress);
   watchdog_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
     if (cancelled || !self->socket_.is_open()) return;
     const auto now = Timer::clock_type::now();
     if (self->phase_ == Phase::handling) self->last_progress_ = now;
-    if (now - self->last_progress_ >= self->limits_.without_progress) return self->close();
+    if (now - self->last_progress_ >= self->site_.limits.without_progress) return self->close();
     self->watch_progress();
   });
 }
@@ -184,7 +230,8 @@ void Connection::watch_for_hangup(std::function<void()> abandon) {
     if (error || !self->abandon_) return;
     char next = 0;
     self->socket_.receive(asio::buffer(&next, 1), Socket::message_peek, error);
-    if (error && error != asio::error::would_block) self->abandon_();
+    // Under TLS a goodbye is bytes too. Taking a pipelined request for one only ends the wait early.
+    if (error ? error != asio::error::would_block : self->tls_ != nullptr) self->abandon_();
   });
 }
 

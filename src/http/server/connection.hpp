@@ -4,6 +4,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 
 #include "http/server/server.hpp"
+#include "http/server/tls.hpp"
 
 namespace outbox::http {
 
@@ -14,7 +15,7 @@ class RequestReader;
 // Reads requests from one client and answers them in turn. Owned by one shard.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Socket socket, Service& service, Limits& limits);
+  Connection(Socket socket, Site& site);
 
   Task<> run();
   // Takes no further request.
@@ -28,24 +29,27 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool parse(RequestReader& reader);
   void admit(RequestReader& reader);
   asio::mutable_buffer space_to_read(const RequestReader& reader);
-  bool note_read(std::tuple<boost::system::error_code, std::size_t> result);
+  bool note_read(asio::mutable_buffer space, std::tuple<boost::system::error_code, std::size_t> result);
+  void decrypt(const std::string& received);
+  void log_tls_failure(std::string_view why);
 
   void format_reply(const RequestReader& reader, bool keep_open);
   // Sends what the socket takes without waiting. True if that was all.
   bool try_send();
   Task<bool> send_rest();
+  void end_tls();
   Task<> drain();
 
   void watch_progress();
   void watch_for_hangup(std::function<void()> abandon);
 
   Socket socket_;
-  Service& service_;
-  Limits& limits_;
+  Site& site_;
   Budget::Share slot_;
   boost::beast::flat_buffer input_;
   std::string output_;
   std::size_t sent_ = 0;
+  std::unique_ptr<TlsSession> tls_;  // from the first byte of a handshake on
   Request request_;
   Response response_;
 

@@ -30,8 +30,12 @@ std::string Address::text() const {
   return ip.find(':') == std::string::npos ? fmt::format("{}:{}", ip, port) : fmt::format("[{}]:{}", ip, port);
 }
 
-std::string Address::local_url() const {
-  return "http://" + Address{ip == "0.0.0.0" ? "127.0.0.1" : ip == "::" ? "::1" : ip, port}.text();
+std::string Address::local_url(bool has_tls) const {
+  return (has_tls ? "https://" : "http://") + Address{ip == "0.0.0.0" ? "127.0.0.1"
+                                                      : ip == "::"    ? "::1"
+                                                                      : ip,
+                                                      port}
+                                                  .text();
 }
 
 struct Listener::Acceptor : asio::basic_socket_acceptor<tcp, Executor> {

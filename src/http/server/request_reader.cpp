@@ -6,6 +6,7 @@
 #include "core/refusal.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "http/server/tls.hpp"
 
 namespace outbox::http {
 namespace {
@@ -43,7 +44,7 @@ std::size_t RequestReader::read_head(std::string_view input) {
   // Some clients end a body with a line break that they do not count.
   const auto blank = got_some() ? 0 : std::min(input.find_first_not_of("\r\n"), input.size());
   if (blank == input.size()) return blank;
-  if (!got_some() && input[blank] == '\x16')
+  if (!got_some() && TlsSession::starts_handshake(input[blank]))
     throw Refusal(Code::invalid_request, "this listener speaks plain HTTP, not TLS");
   const auto used = feed(input.substr(blank));
   head_bytes_ += used;

@@ -6,7 +6,7 @@ namespace outbox::http {
 
 void Server::adopt(int descriptor, bool is_ipv6) {
   Socket socket(shard_, is_ipv6 ? asio::ip::tcp::v6() : asio::ip::tcp::v4(), descriptor);
-  if (!stopping_) tasks_.spawn(serve(std::make_shared<Connection>(std::move(socket), service_, limits_)));
+  if (!stopping_) tasks_.spawn(serve(std::make_shared<Connection>(std::move(socket), site_)));
 }
 
 Task<> Server::serve(std::shared_ptr<Connection> connection) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <unordered_set>
 
+#include "core/log.hpp"
 #include "core/units.hpp"
 #include "http/server/service.hpp"
 
@@ -16,14 +17,25 @@ struct Limits {
 };
 
 class Connection;
+class TlsContext;
+
+// What the connections of one Server have in common.
+struct Site {
+  Service& service;
+  Limits& limits;
+  std::shared_ptr<const TlsContext> tls;  // none for plain HTTP
+  log::Summary tls_failures;
+};
 
 // One shard's connections of one listener.
 class Server {
  public:
-  Server(Executor shard, Service& service, Limits& limits)
-      : shard_(shard), service_(service), limits_(limits), tasks_(shard) {}
+  Server(Executor shard, Service& service, Limits& limits) : shard_(shard), site_{service, limits}, tasks_(shard) {}
 
   Executor executor() const { return shard_; }
+
+  // Connections that are open keep the certificate that they began with.
+  void use_tls(std::shared_ptr<const TlsContext> context) { site_.tls = std::move(context); }
 
   // Serves an accepted socket, and closes it in the end.
   void adopt(int descriptor, bool is_ipv6);
@@ -34,8 +46,7 @@ class Server {
   Task<> serve(std::shared_ptr<Connection> connection);
 
   Executor shard_;
-  Service& service_;
-  Limits& limits_;
+  Site site_;
   std::unordered_set<Connection*> connections_;
   TaskGroup tasks_;
   bool stopping_ = false;

@@ -2,36 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "app/config/credentials.hpp"
 #include "app/config/sinks/types.hpp"
-#include "app/data_dir.hpp"
 #include "core/text.hpp"
 #include "deliver/sinks/http/options.hpp"
 
 // URLs and header values may hold secrets, so no error repeats them.
 namespace outbox::app {
 namespace {
-
-std::string existing_file(Section& section, std::string_view key) {
-  std::string path;
-  section.read(key, path);
-  path = expand_home(path);
-  if (std::error_code error; !path.empty() && !std::filesystem::is_regular_file(path, error)) {
-    section.fail(key, "there is no such file");
-  }
-  return path;
-}
-
-void read_signing_secrets(Section& section, std::vector<std::string>& keys) {
-  constexpr std::string_view prefix = "whsec_";
-  section.read("signing_secrets", keys);
-  for (std::string& secret : keys) {
-    secret = decode_base64(secret.substr(secret.starts_with(prefix) ? prefix.size() : 0)).value_or("");
-    if (secret.size() < 24 || secret.size() > 64) {
-      section.fail("signing_secrets",
-                   "each must be 'whsec_' and the base64 of 24 to 64 bytes, such as `openssl rand -base64 32` prints");
-    }
-  }
-}
 
 void read_oauth2(Section& section, deliver::OAuth2Options& oauth2) {
   for (const auto* key : {"token_url", "client_id", "client_secret"}) section.require(key);
@@ -82,6 +60,15 @@ void read_headers(Section& section, deliver::HttpOptions& http) {
   }
 }
 
+void note_secrets(deliver::HttpOptions& http) {
+  http.secrets.add_url(http.url);
+  http.secrets.add_url(http.client.proxy.value_or(""));
+  for (const auto& [name, value] : http.headers) http.secrets.add_header(name, value);
+  if (!http.oauth2) return;
+  http.secrets.add(http.oauth2->client_secret);
+  http.secrets.add_url(http.oauth2->client.proxy.value_or(""));
+}
+
 }  // namespace
 
 void read_url(Section& section, std::string_view key, std::string& url) {
@@ -91,9 +78,9 @@ void read_url(Section& section, std::string_view key, std::string& url) {
 
 void read_tls_and_proxy(Section& section, http::ClientOptions& client) {
   section.read_table("tls", [&](Section& tls) {
-    client.ca_file = existing_file(tls, "ca");
-    client.cert_file = existing_file(tls, "cert");
-    client.key_file = existing_file(tls, "key");
+    client.ca_file = tls.existing_file("ca");
+    client.cert_file = tls.existing_file("cert");
+    client.key_file = tls.existing_file("key");
     if (tls.has("cert")) tls.require("key");
     if (tls.has("key")) tls.require("cert");
   });
@@ -114,7 +101,7 @@ DestinationPointer read_http_sink(Section& section) {
       section.choice("format", {"single", "ndjson", "json_array", "cloudevents"}).value_or(0));
   http.compression =
       static_cast<deliver::Compression>(section.choice("compression", {"none", "gzip", "zstd"}).value_or(0));
-  read_signing_secrets(section, http.signing_keys);
+  http.signing_keys = read_webhook_keys(section, "signing_secrets");
   read_statuses(section, http.statuses);
   read_tls_and_proxy(section, http.client);
   section.read_table("oauth2", [&](Section& oauth2) {
@@ -122,6 +109,7 @@ DestinationPointer read_http_sink(Section& section) {
     read_oauth2(oauth2, *http.oauth2);
   });
   read_headers(section, http);
+  note_secrets(http);
   return std::make_shared<deliver::HttpOptions>(std::move(http));
 }
 
@@ -129,6 +117,7 @@ DestinationPointer http_sink_at(const std::string& url) {
   if (!http::is_http_url(url)) throw UsageError("--to is not a valid URL");
   auto http = std::make_shared<deliver::HttpOptions>();
   http->url = url;
+  note_secrets(*http);
   return http;
 }
 

@@ -32,6 +32,9 @@ DestinationPointer read_kafka_sink(Section& section) {
   if (section.has("topic") && !kafka->topic_for("x")) section.fail("topic", "has " + std::string(topic_rule));
   section.read("properties", kafka->properties);
   if (const auto objection = kafka->objection_to_properties()) section.fail("properties", *objection);
+  for (const auto& [name, value] : kafka->properties) {
+    if (name.ends_with(".location")) section.depend_on_file(value);
+  }
   return kafka;
 }
 

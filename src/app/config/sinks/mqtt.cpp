@@ -30,6 +30,7 @@ bool parse_url(std::string_view url, deliver::MqttOptions& mqtt) {
     mqtt.user = http::percent_decode(login.substr(0, colon));
     if (colon != std::string_view::npos) mqtt.password = http::percent_decode(login.substr(colon + 1));
     if (!deliver::is_mqtt_text(*mqtt.user) || mqtt.password.value_or("").find('\0') != std::string::npos) return false;
+    mqtt.secrets.add(mqtt.password.value_or(*mqtt.user));
     authority.remove_prefix(at + 1);
   }
   const auto address = deliver::HostPort::parse(authority, mqtt.uses_tls ? 8883 : 1883);
@@ -39,8 +40,8 @@ bool parse_url(std::string_view url, deliver::MqttOptions& mqtt) {
 
 void read_tls(Section& tls, deliver::MqttOptions& mqtt) {
   for (const auto& [key, path] : {std::pair{"ca", &mqtt.ca_file}, {"cert", &mqtt.cert_file}, {"key", &mqtt.key_file}}) {
-    tls.read(key, *path);
-    if (!path->empty() && access(path->c_str(), R_OK) != 0) tls.fail(key, "there is no such file, or it is unreadable");
+    *path = tls.existing_file(key);
+    if (!path->empty() && access(path->c_str(), R_OK) != 0) tls.fail(key, "the file is unreadable");
   }
   if (tls.has("cert")) tls.require("key");
   if (tls.has("key")) tls.require("cert");

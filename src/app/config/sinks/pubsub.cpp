@@ -57,6 +57,8 @@ DestinationPointer read_pubsub_sink(Section& section) {
   read_url(section, "endpoint", options->endpoint);
   while (options->endpoint.ends_with('/')) options->endpoint.pop_back();
   read_tls_and_proxy(section, options->client);
+  options->secrets.add_url(options->endpoint);
+  options->secrets.add_url(options->client.proxy.value_or(""));
 
   std::string path;
   section.read("credentials", path);
@@ -65,6 +67,8 @@ DestinationPointer read_pubsub_sink(Section& section) {
     section.fail("endpoint",
                  R"(is plain http://, so set credentials: "none" for an emulator, or a file if that is meant)");
   }
+  section.depend_on_file(path.empty() ? pubsub::environment_variable("GOOGLE_APPLICATION_CREDENTIALS")
+                                      : expand_home(path).native());
   try {
     options->credentials =
         path.empty() ? pubsub::find_default_credentials() : pubsub::read_credentials(expand_home(path));

@@ -59,6 +59,26 @@ std::string header_line(std::string_view name, std::string_view value) {
 // As the CloudEvents HTTP binding has it.
 bool needs_event_escape(char c) { return c <= ' ' || c > '~' || c == '"' || c == '%'; }
 
+// A kept header, in lower case, must not speak for this hop or for the agent.
+bool may_pass_on(std::string_view name, const HttpOptions& options) {
+  constexpr std::array ours{"authorization",
+                            "connection",
+                            "content-encoding",
+                            "content-length",
+                            "content-type",
+                            "expect",
+                            "host",
+                            "idempotency-key",
+                            "keep-alive",
+                            "te",
+                            "trailer",
+                            "transfer-encoding",
+                            "upgrade",
+                            "user-agent"};
+  return std::ranges::count(ours, name) == 0 && !name.starts_with("proxy-") && !name.starts_with("outbox-") &&
+         !name.starts_with("ce-") && !(name.starts_with("webhook-") && !options.signing_keys.empty());
+}
+
 TokenSource token_source(const std::optional<OAuth2Options>& oauth2) {
   if (!oauth2) return {};
   Form form = oauth2->parameters;
@@ -80,13 +100,13 @@ TokenSource token_source(const std::optional<OAuth2Options>& oauth2) {
 
 // The same for the same messages, and another once a batch is regrouped.
 std::string webhook_id(Format format, std::span<const Parcel> parcels) {
-  if (format == Format::single) return parcels.front().ticket.id.text();
+  if (format == Format::single) return idempotency_key(parcels.front().ticket);
   Hash128 sum;
   std::string id;
   for (const Parcel& parcel : parcels) {
     id.clear();
     parcel.ticket.id.append_to(id);
-    const Hash128 hash = hash128(id, 0);
+    const Hash128 hash = hash128(id, parcel.ticket.replay);
     sum = {sum.low + hash.low, sum.high + hash.high};
   }
   return fmt::format("batch_{:016x}{:016x}", sum.high, sum.low);
@@ -150,22 +170,26 @@ class HttpDriver final : public Driver {
   void describe(const Parcel& parcel, std::vector<std::string>& headers) const {
     const Envelope& envelope = parcel.envelope;
     const auto id = parcel.ticket.id.text();
+    const auto key = parcel.ticket.replay == 0 ? id : idempotency_key(parcel.ticket);
     headers.reserve(8);
     add(headers, "Content-Type",
         envelope.content_type.empty() ? "application/octet-stream" : std::string_view(envelope.content_type));
     add(headers, "Outbox-Message-Id", id);
     add(headers, "Outbox-Topic", envelope.topic);
     add(headers, "Outbox-Attempt", std::to_string(parcel.ticket.attempt));
-    add(headers, "Idempotency-Key", id);
+    add(headers, "Idempotency-Key", key);
     if (!parcel.ordering_key.empty()) add(headers, "Outbox-Ordering-Key", parcel.ordering_key);
     if (parcel.record.sequence != 0) add(headers, "Outbox-Sequence", std::to_string(parcel.record.sequence));
     for (const Attribute& attribute : envelope.attributes) {
       if (attribute.kind == Attribute::Kind::meta) {
         add(headers, "Outbox-Meta-" + attribute.name, attribute.value);
-      } else {
+      } else if (attribute.kind == Attribute::Kind::header) {
+        if (may_pass_on(attribute.name, options_)) add(headers, attribute.name, attribute.value);
+      } else if (!is_superseded(attribute, parcel.ticket)) {
         // An event goes on as it came, in binary mode.
         if (attribute.name == "id") {
           add(headers, "ce-specversion", "1.0");
+          if (parcel.ticket.replay != 0) add(headers, fmt::format("ce-{}", replay_extension), key);
           if (!parcel.ordering_key.empty())
             add(headers, "ce-partitionkey", http::percent_encode(parcel.ordering_key, needs_event_escape));
         }

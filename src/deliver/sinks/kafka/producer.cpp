@@ -110,13 +110,11 @@ Producer make_producer(const KafkaOptions& options) {
 }
 
 std::string without_secrets(std::string text, const KafkaOptions& options) {
-  constexpr std::string_view mask = "[secret]";
+  Secrets secrets;
   for (const auto& [name, value] : options.properties) {
-    if (value.empty() || !is_secret(name)) continue;
-    for (auto at = text.find(value); at != std::string::npos; at = text.find(value, at + mask.size()))
-      text.replace(at, value.size(), mask);
+    if (is_secret(name)) secrets.add(value);
   }
-  return printable(text, 512);
+  return printable(secrets.mask(std::move(text)), 512);
 }
 
 // Some combinations and all files are checked only when a producer is made.

@@ -25,12 +25,12 @@ Attributes attributes_of(const Envelope& envelope) {
   Attributes attributes{{"outbox_topic", envelope.topic}};
   if (!envelope.content_type.empty()) attributes["content-type"] = envelope.content_type;
   for (const Attribute& attribute : envelope.attributes) {
-    if (attribute.kind == Attribute::Kind::meta) continue;
+    if (!is_of_event(attribute)) continue;
     attributes["ce-specversion"] = "1.0";
     attributes["ce-" + attribute.name] = attribute.value;
   }
   for (const Attribute& attribute : envelope.attributes) {
-    if (attribute.kind != Attribute::Kind::meta) continue;
+    if (is_of_event(attribute)) continue;
     std::string name = attribute.name;
     while (name.empty() || name.starts_with("outbox_") || starts_with_ignoring_case(name, "goog") ||
            attributes.contains(name)) {
@@ -56,8 +56,9 @@ std::optional<std::string> attribute_objection(std::string_view name, std::strin
 
 std::size_t encoded_size_max(const Parcel& parcel, std::string_view attributes) {
   constexpr std::size_t longest_escape = 6;
-  return framing_size_max + attributes.size() + (parcel.payload.size() + 2) / 3 * 4 +
-         longest_escape * parcel.ordering_key.size();
+  constexpr std::size_t replay_size_max = 40;
+  return framing_size_max + (parcel.ticket.replay != 0 ? replay_size_max : 0) + attributes.size() +
+         (parcel.payload.size() + 2) / 3 * 4 + longest_escape * parcel.ordering_key.size();
 }
 
 }  // namespace
@@ -92,7 +93,8 @@ const Encoder::Common& Encoder::common_to(const Envelope& envelope) {
 std::optional<std::string> Encoder::objection(const Parcel& parcel) {
   const Common& common = common_to(parcel.envelope);
   if (common.objection) return common.objection;
-  if (const auto count = common.attribute_count + (parcel.record.sequence != 0 ? 2 : 1); count > attributes_max) {
+  const std::size_t own = 1 + (parcel.record.sequence != 0 ? 1 : 0) + (parcel.ticket.replay != 0 ? 1 : 0);
+  if (const auto count = common.attribute_count + own; count > attributes_max) {
     return fmt::format("Pub/Sub takes up to {} attributes, and with the agent's own this message has {}",
                        attributes_max, count);
   }
@@ -148,6 +150,7 @@ std::string Encoder::encode(std::span<const Parcel> parcels, const Request& requ
     (body += R"(","attributes":)") += common_to(parcel.envelope).attributes;
     parcel.ticket.id.append_to(body += R"(,"outbox_id":")");
     if (parcel.record.sequence != 0) (body += R"(","outbox_sequence":")") += std::to_string(parcel.record.sequence);
+    if (parcel.ticket.replay != 0) (body += R"(","outbox_replay":")") += std::to_string(parcel.ticket.replay);
     body += ending;
   }
   body.back() = ']';

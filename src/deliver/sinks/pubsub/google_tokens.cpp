@@ -11,7 +11,9 @@ namespace {
 Task<Grant> get_token(http::Client& client, std::string url, std::vector<std::string> headers, std::string member) {
   const http::Call call{url, std::move(headers)};
   const http::Reply reply = co_await client.send(call);
-  co_return grant_of(reply, url, member);
+  Grant grant = grant_of(reply, url, member);
+  mask_credentials(call, grant.failure);
+  co_return grant;
 }
 
 Task<Grant> fetch(const ServiceAccount& account, TokenClients& clients) {
@@ -65,6 +67,7 @@ Task<Grant> impersonate(const ExternalAccount& account, http::Client& client, st
   call.headers.push_back("Authorization: Bearer " + federated_token);
   const http::Reply reply = co_await client.send(call);
   Grant grant = grant_of(reply, account.impersonation_url, "accessToken");
+  mask_credentials(call, grant.failure);
   grant.lifetime = account.impersonation_lifetime;
   // Our wall clock may be wrong, so the time of expiry can only shorten what was asked for.
   const auto expires = parse_time(Document(reply.body)["expireTime"].text());
