@@ -1,38 +1,53 @@
 # shellcheck shell=bash
-# What the comparison scripts share.
+# What every script here starts with: options, binaries and a scratch directory.
 set -euo pipefail
 shopt -s inherit_errexit
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-PATH=$root/build/release:$PATH:/usr/sbin
-export LC_ALL=C
+bin='' scratch=$root/build
+export LC_ALL=C no_proxy=127.0.0.1
+unset "${!OUTBOXD_@}" # They would aim the commands at somebody's real agent.
+# shellcheck source=bench/servers.sh
+source "$root/bench/servers.sh"
 
 fail() {
   echo "${0##*/}: $1" >&2
   exit "${2:-1}"
 }
 
-# Reads the kernel's table, so that the search knocks on nobody's door.
-port_in_state() {
-  grep -qsE "^ *[0-9]+: [0-9A-F]+:$(printf %04X "$1") [0-9A-F:]+ $2 " /proc/net/tcp /proc/net/tcp6
+# Usage: parse_options "NAME..." ARGUMENT...
+# Each --NAME VALUE sets the variable of that name. One that held a number must be given a number.
+parse_options() {
+  local names=" $1 bin scratch " name
+  shift
+  while (($#)); do
+    if [[ $1 == -h || $1 == --help ]]; then
+      usage
+      echo "  --scratch DIR  Where the servers keep their data, which decides the disk that is measured [$scratch]"
+      echo "  --bin DIR      Use the binaries there, and build nothing"
+      exit
+    fi
+    name=${1#--}
+    [[ $1 == --* && $names == *" $name "* ]] || fail "unknown argument $1; try --help" 2
+    (($# > 1)) || fail "$1 needs a value" 2
+    [[ ! ${!name} =~ ^[0-9]+$ || $2 =~ ^[1-9][0-9]*$ ]] || fail "$1 takes a whole number above 0" 2
+    printf -v "$name" %s "$2"
+    shift 2
+  done
 }
 
-# Below the ports that the kernel hands to outgoing connections.
-free_port() {
-  local port
-  for port in $(shuf -i 20000-32000 -n 100); do
-    port_in_state "$port" '..' || { echo "$port" && return; }
-  done
-  fail "found no free port"
-}
-
-await_port() {
-  local listening=0A
-  for _ in {1..400}; do
-    port_in_state "$1" "$listening" && return
-    sleep 0.05
-  done
-  fail "nothing came to listen on port $1"
+# Builds, and turns `scratch` into a new directory that goes, with every process started, when the script ends.
+prepare() {
+  "$root/scripts/install-packages" compare
+  [[ $bin ]] || "$root/scripts/build"
+  bin=$(realpath "${bin:-$root/build/release}")
+  PATH=$bin:$PATH:/usr/sbin
+  ulimit -n hard
+  mkdir -p "$scratch"
+  scratch=$(mktemp -d "$(realpath "$scratch")/${0##*/}.XXXXXX")
+  chmod a+rx "$scratch" # Some servers refuse to run as root.
+  trap 'stop_jobs; rm -rf "$scratch"' EXIT
+  trap 'exit 1' INT TERM # A trapped signal waits for the run in progress, which cleans up after itself.
 }
 
 median() {

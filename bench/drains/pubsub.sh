@@ -4,12 +4,7 @@ peer_name='ndjson sink'
 
 start_destination() {
   port=$(free_port)
-  mkdir -p "$scratch/nginx"
-  sed -e "s/@PORT@/$port/" -e "s/return 202;/return 200 '{\"messageIds\":[\"1\"]}';/" \
-    "$root/bench/compare.nginx.conf" >"$scratch/nginx/nginx.conf"
-  nginx -e stderr -p "$scratch/nginx" -c nginx.conf &
-  servers+=($!)
-  await_port "$port"
+  start_nginx "$port" "return 200 '{\"messageIds\":[\"1\"]}';"
   export GCE_METADATA_HOST=127.0.0.1:$port
 }
 
