@@ -21,6 +21,12 @@ add_library(allocator INTERFACE)
 if(NOT OUTBOXD_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(allocator INTERFACE PkgConfig::jemalloc)
+  # conda-forge's build misnames aligned_alloc, so its free() would crash on what Asio got from glibc's.
+  include(CheckLibraryExists)
+  check_library_exists(jemalloc __aligned_alloc ${jemalloc_LIBDIR} JEMALLOC_MISNAMES_ALIGNED_ALLOC)
+  if(JEMALLOC_MISNAMES_ALIGNED_ALLOC)
+    target_compile_definitions(Boost::headers INTERFACE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC)
+  endif()
 endif()
 
 if(OUTBOXD_TESTS)
