@@ -50,7 +50,7 @@ int open_file(sqlite3_vfs* /*vfs*/, const char* name, sqlite3_file* file, int fl
 }
 
 int turn_syncs_off(sqlite3* connection, char** /*error*/, const sqlite3_api_routines* /*api*/) {
-  sqlite3_exec(connection, "PRAGMA synchronous = OFF", nullptr, nullptr, nullptr);
+  sqlite3_exec(connection, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF", nullptr, nullptr, nullptr);
   const auto ignore_setting = [](void*, int action, const char* name, const char*, const char*, const char*) {
     return action == SQLITE_PRAGMA && std::string_view(name) == "synchronous" ? SQLITE_IGNORE : SQLITE_OK;
   };

@@ -135,6 +135,11 @@ void Database::start_writing() {
   run_script("PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST");
   // Reading opens the WAL, which `allocate` needs.
   number("PRAGMA page_count");
+  // A first start that was killed can leave a journal that is spent only in the page cache. After a power cut it would
+  // roll the file back to nothing. The WAL's first sync covers the directory.
+  if (shim_->main.lower) {
+    check(connection, shim_->remove(sqlite3_filename_journal(sqlite3_db_filename(connection, "main"))));
+  }
   // Room that an earlier start took is not given up unasked: the disk may have filled since.
   allocate(file_sizes().database, file_sizes().wal);
   // Replaces the automatic checkpoint, which would run before the commit's replies could go out.

@@ -93,6 +93,11 @@ int Shim::open(const char* file, sqlite3** connection, int flags) {
   return result;
 }
 
+int Shim::remove(const char* file) {
+  const int result = lower_->xDelete(lower_, file, 0);
+  return result == SQLITE_IOERR_DELETE_NOENT ? SQLITE_OK : result;
+}
+
 int Shim::open_file(sqlite3_vfs* vfs, const char* name, sqlite3_file* file, int flags, int* granted) {
   Shim& shim = *static_cast<Shim*>(vfs->pAppData);
   if ((flags & (SQLITE_OPEN_MAIN_DB | SQLITE_OPEN_WAL)) == 0) {

@@ -11,6 +11,8 @@ class Shim {
 
   // As sqlite3_open_v2.
   int open(const char* file, sqlite3** connection, int flags);
+  // If there is such a file.
+  int remove(const char* file);
 
   PageChecks checks;
   MainFile main{checks};
