@@ -9,11 +9,13 @@ namespace {
 
 // Bounds the WAL, and how long a small request can wait behind large ones.
 constexpr std::size_t group_bytes_max = 16 * MiB;
+// Each recovery copies the store, so a disk that keeps failing must not set off one after another.
+constexpr Duration time_between_recoveries = 10s;
 
 }  // namespace
 
 StoreThread::StoreThread(Options options, const Clock& clock)
-    : engine_(std::move(options), clock), thread_([this] { run(); }) {}
+    : clock_(clock), keeper_(std::move(options), clock), hash_seed_(engine().hash_seed()), thread_([this] { run(); }) {}
 
 StoreThread::~StoreThread() {
   inbox_.close();
@@ -23,18 +25,20 @@ StoreThread::~StoreThread() {
 void StoreThread::run() {
   pthread_setname_np(pthread_self(), "store");
   while (inbox_.take(queue_, time_to_next_duty())) {
+    if (damage_) {
+      recover_if_due();
+      continue;
+    }
     run_group();
     reply();
     try {
-      engine_.checkpoint_if_due();
+      if (!damage_) keeper_.checkpoint_if_due();
     } catch (const StoreError& error) {
       note_failure(error);
     }
   }
   try {
-    engine_.begin();
-    engine_.save_clock();
-    engine_.commit();
+    if (!damage_) keeper_.finish();
   } catch (const StoreError& error) {
     note_failure(error);
   }
@@ -42,25 +46,26 @@ void StoreThread::run() {
 
 std::optional<Duration> StoreThread::time_to_next_duty() {
   if (!queue_.empty()) return Duration::zero();
-  Instant next = engine_.next_chore();
+  if (damage_) return next_recovery_ - clock_.monotonic();
+  Instant next = engine().next_chore();
   for (const auto& [sink, claims] : waiting_claims_) {
-    if (!claims.empty()) next = std::min(next, engine_.claimable_at(sink));
+    if (!claims.empty()) next = std::min(next, engine().claimable_at(sink));
     for (const ClaimJob* claim : claims) next = std::min(next, claim->deadline);
   }
-  return next == never ? std::nullopt : std::optional(next - engine_.now());
+  return next == never ? std::nullopt : std::optional(next - engine().now());
 }
 
 void StoreThread::run_group() {
   bool began = false;
   try {
-    engine_.begin();
+    keeper_.begin();
     began = true;
     run_queued_jobs();
-    engine_.run_chores();
+    engine().run_chores();
     serve_claims();
-    const Instant before = engine_.now();
-    engine_.commit();
-    commit_time_ = engine_.now() - before;
+    const Instant before = engine().now();
+    keeper_.commit();
+    commit_time_ = engine().now() - before;
   } catch (const StoreError& error) {
     note_failure(error);
     // No job would fare better, and none may be left hanging.
@@ -71,7 +76,7 @@ void StoreThread::run_group() {
 
 void StoreThread::run_queued_jobs() {
   // Once the work outweighs the commit, a larger group gains little, and replying lets the shards work meanwhile.
-  const Instant enough = engine_.now() + std::max<Duration>(4 * commit_time_, 500us);
+  const Instant enough = engine().now() + std::max<Duration>(4 * commit_time_, 500us);
   constexpr std::size_t bytes_between_clock_reads = 64 * KiB;
   for (std::size_t bytes = 0; !queue_.empty() && bytes < group_bytes_max;) {
     Job* job = finished_.emplace_back(queue_.front());
@@ -79,7 +84,7 @@ void StoreThread::run_queued_jobs() {
     if (queue_.size() > 2) prefetch(queue_[2]);
     job->refusal.reset();
     try {
-      job->run(engine_);
+      job->run(engine());
     } catch (const Refusal& refusal) {
       job->refusal = refusal;
     }
@@ -89,12 +94,13 @@ void StoreThread::run_queued_jobs() {
       finished_.pop_back();
     }
     bytes += job->bytes;
-    if (bytes >= bytes_between_clock_reads && engine_.now() >= enough) break;
+    if (job->bytes > 0 && engine().is_group_full()) break;
+    if (bytes >= bytes_between_clock_reads && engine().now() >= enough) break;
   }
 }
 
 void StoreThread::serve_claims() {
-  const Instant now = engine_.now();
+  const Instant now = engine().now();
   for (auto& [sink, claims] : waiting_claims_) {
     const auto finish_if = [&, &claims = claims](const auto& is_over) {
       std::erase_if(claims, [&](ClaimJob* claim) { return is_over(*claim) && finished_.emplace_back(claim); });
@@ -102,13 +108,13 @@ void StoreThread::serve_claims() {
     finish_if([](const ClaimJob& claim) { return claim.abandoned.load(); });
     while (!claims.empty()) {
       ClaimJob& first = *claims.front();
-      first.batch = engine_.claim(sink, first.claim, claims.size());
+      first.batch = engine().claim(sink, first.claim, claims.size());
       if (first.batch.messages.empty()) break;
       finished_.push_back(&first);
       claims.pop_front();
     }
     // A claim that was cut short while clearing its way has not yet found that there is nothing.
-    if (claims.empty() || engine_.claimable_at(sink) == Instant{}) continue;
+    if (claims.empty() || engine().claimable_at(sink) == Instant{}) continue;
     finish_if([&](const ClaimJob& claim) { return claim.deadline <= now; });
   }
 }
@@ -118,9 +124,14 @@ void StoreThread::fail_group() {
     finished_.insert(finished_.end(), waiting.second.begin(), waiting.second.end());
     waiting.second.clear();
   }
+  if (damage_) {
+    // Nothing was committed, so all of them can wait for the new database, in their order.
+    queue_.insert(queue_.begin(), finished_.begin(), finished_.end());
+    return finished_.clear();
+  }
   // Appends are now refused for a while, so the jobs that shared a transaction with one get another try.
   std::erase_if(finished_, [&](Job* job) {
-    job->refusal = engine_.failure();
+    job->refusal = engine().failure();
     return job->bytes == 0 && !std::exchange(job->is_second_try, true) && queue_.emplace_back(job);
   });
 }
@@ -131,8 +142,31 @@ void StoreThread::note_failure(const StoreError& error) {
     log::error("a sync failed, so the disk cannot be trusted; stopping: {}", error.what());
     std::_Exit(1);
   }
-  engine_.roll_back(error);
-  failure_log_.write(log::Level::error, engine_.failure()->what());
+  if (error.kind == StoreError::Kind::damaged) {
+    damage_ = error.what();
+    recovery_failure_.emplace(Code::store_failed, fmt::format("the store is damaged ({})", *damage_));
+    return;
+  }
+  engine().roll_back(error);
+  failure_log_.write(log::Level::error, engine().failure()->what());
+}
+
+void StoreThread::recover_if_due() {
+  fail_group();
+  if (clock_.monotonic() >= next_recovery_) {
+    try {
+      keeper_.recover(*damage_);
+      hash_seed_ = engine().hash_seed();
+      damage_.reset();
+    } catch (const std::runtime_error& error) {
+      recovery_failure_.emplace(Code::store_failed, fmt::format("the store cannot be used: {}", error.what()));
+      failure_log_.write(log::Level::error, recovery_failure_->what());
+    }
+    next_recovery_ = clock_.monotonic() + time_between_recoveries;
+  }
+  if (!damage_) return;
+  for (Job* job : std::exchange(queue_, {})) finished_.emplace_back(job)->refusal = recovery_failure_;
+  reply();
 }
 
 // One wake-up for each shard.

@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "runtime/inbox.hpp"
 #include "store/job.hpp"
+#include "store/recovery/keeper.hpp"
 
 namespace outbox::store {
 
@@ -18,7 +19,7 @@ class StoreThread {
   // Every job must be done by then.
   ~StoreThread();
 
-  std::uint64_t hash_seed() const { return engine_.hash_seed(); }
+  std::uint64_t hash_seed() const { return hash_seed_.load(std::memory_order_relaxed); }
 
   // From any thread. With no jobs, it still makes the thread look for abandoned claims.
   void submit(const std::vector<Job*>& jobs) { inbox_.push(jobs); }
@@ -31,9 +32,16 @@ class StoreThread {
   void serve_claims();
   void fail_group();
   void note_failure(const StoreError& error);
+  void recover_if_due();
   void reply();
+  Engine& engine() const { return *keeper_.engine(); }
 
-  Engine engine_;
+  const Clock& clock_;
+  Keeper keeper_;
+  std::atomic<std::uint64_t> hash_seed_;
+  std::optional<std::string> damage_;  // found, and not yet recovered from
+  std::optional<Refusal> recovery_failure_;
+  Duration next_recovery_{};
   Inbox<Job*> inbox_;
   std::deque<Job*> queue_;
   std::vector<Job*> finished_;                                                // in the current transaction

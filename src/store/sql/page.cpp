@@ -10,8 +10,11 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "checksums are stored as they lie in memory");
 
+constexpr std::uint64_t odd_mixer = 0x9E3779B97F4A7C15;
+constexpr std::uint64_t unmixer = 0xF1DE83E19937733D;
+static_assert(odd_mixer * unmixer == 1);
+
 std::uint64_t checksum_of(const char* page, PageNumber number) {
-  constexpr std::uint64_t odd_mixer = 0x9E3779B97F4A7C15;
   return hash64({page, usable_page_bytes}) ^ (number * odd_mixer);
 }
 
@@ -24,9 +27,13 @@ void stamp_page(char* page, PageNumber number) {
   std::memcpy(page + usable_page_bytes, &checksum, checksum_bytes);
 }
 
-bool is_page_intact(const char* page, PageNumber number) {
-  const auto checksum = checksum_of(page, number);
-  return std::memcmp(page + usable_page_bytes, &checksum, checksum_bytes) == 0;
+bool is_page_intact(const char* page, PageNumber number) { return stamped_number(page) == number; }
+
+std::optional<PageNumber> stamped_number(const char* page) {
+  std::uint64_t stored = 0;
+  std::memcpy(&stored, page + usable_page_bytes, checksum_bytes);
+  const std::uint64_t number = (stored ^ checksum_of(page, 0)) * unmixer;
+  return number <= UINT32_MAX ? std::optional<PageNumber>(number) : std::nullopt;
 }
 
 PageNumber pointer_map::page_for(PageNumber number) {

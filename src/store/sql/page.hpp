@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 // As much of SQLite's file format (sqlite.org/fileformat2.html) as checksums and salvage need.
@@ -32,6 +33,8 @@ constexpr void put_big_endian(char* bytes, std::uint32_t value) {
 // written to the wrong place fails too.
 void stamp_page(char* page, PageNumber number);
 bool is_page_intact(const char* page, PageNumber number);
+// Which page this is, if it is intact.
+std::optional<PageNumber> stamped_number(const char* page);
 
 // Offsets in the first page.
 namespace file_header {
