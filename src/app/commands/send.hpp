@@ -12,7 +12,8 @@ struct SendOptions {
   bool as_json = false;
 };
 
-// Posts JSON Lines in batches. Each has an Idempotency-Key, so one whose fate is unknown can safely go again.
+// Posts JSON Lines, or an export, in batches. Each has an Idempotency-Key, so one whose fate is unknown can safely go
+// again.
 void send(const SendOptions& options);
 
 }  // namespace outbox::app

@@ -1,0 +1,98 @@
+#include "app/commands/export_line.hpp"
+
+#include "core/json/validate.hpp"
+#include "core/json/view.hpp"
+#include "core/json/writer.hpp"
+#include "deliver/formats.hpp"
+#include "http/percent.hpp"
+
+namespace outbox::app {
+namespace {
+
+constexpr std::string_view marker = "outboxd_export";
+
+bool needs_escape(char c) { return c == '%' || static_cast<unsigned char>(c) >= 0x80; }
+bool is_unfit_for_header(char c) { return is_control(c) && c != '\t'; }
+
+// Those that would say something about the request that loads the message, and not about the message.
+bool is_about_request(std::string_view name) {
+  constexpr std::array names{"authorization",   "connection", "expect",           "host",
+                             "idempotency-key", "origin",     "transfer-encoding"};
+  return name.starts_with("content-") || name.starts_with("ce-") || std::ranges::count(names, name) != 0;
+}
+
+// Writes the headers, and takes what they carry out of the message.
+void write_headers(json::Writer& json, Messages& message) {
+  const auto write = [&](std::string_view name, std::string_view value) {
+    json.member(name, http::percent_encode(value, needs_escape));
+  };
+  Envelope& envelope = message.envelopes.front();
+  json.key("headers").begin_object();
+  std::erase_if(envelope.attributes, [&](const Attribute& attribute) {
+    if (attribute.kind == Attribute::Kind::meta) write("outbox-meta-" + attribute.name, attribute.value);
+    if (attribute.kind == Attribute::Kind::header) write(attribute.name, attribute.value);
+    return attribute.kind == Attribute::Kind::meta || attribute.kind == Attribute::Kind::header;
+  });
+  if (envelope.max_attempts != 0) write("outbox-max-attempts", std::to_string(envelope.max_attempts));
+  if (envelope.max_age != Duration::zero()) {
+    write("outbox-max-age",
+          fmt::format("{}ms", std::chrono::ceil<std::chrono::milliseconds>(envelope.max_age).count()));
+  }
+  if (const auto key = message.ordering_key(0); !is_utf8(key) && std::ranges::none_of(key, is_unfit_for_header)) {
+    write("outbox-ordering-key", key);
+    message.records.front().ordering_key = {};
+  }
+  json.end_object();
+}
+
+void write_names(json::Writer& json, std::string_view key, const std::vector<std::string_view>& names) {
+  json.key(key).begin_array();
+  for (const auto name : names) json.value(name);
+  json.end_array();
+}
+
+std::vector<std::string> read_headers(std::string_view object) {
+  if (!json::is_object(object)) throw std::invalid_argument("its headers are not a JSON object");
+  std::vector<std::string> headers;
+  std::string scratch;
+  for (json::Children each(object); each.next();) {
+    const auto name = to_lower(json::unquote(each.name, scratch));
+    const auto value = http::percent_decode(json::text_of(each.value, scratch));
+    if (name.empty() || name.find_first_of(": \t") != std::string::npos || std::ranges::any_of(name, is_control) ||
+        std::ranges::any_of(value, is_unfit_for_header)) {
+      throw std::invalid_argument(fmt::format("'{}' cannot be sent as a header", printable(name, 60)));
+    }
+    // The second form is libcurl's for a header with no value.
+    if (!is_about_request(name)) headers.push_back(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
+  }
+  return headers;
+}
+
+}  // namespace
+
+void append_export_line(std::string& out, const store::Undelivered& message) {
+  Batch alone{.tickets = {{message.segment.message_id(message.index)}}};
+  MessageCopier().copy(message.segment.messages, message.index, alone.messages);
+  json::Writer json(out);
+  json.begin_object().member(marker, 1).member("id", alone.tickets.front().id);
+  write_names(json, "waiting_for", message.waiting_for);
+  write_names(json, "dead_for", message.dead_for);
+  write_headers(json, alone.messages);
+  const deliver::Parcel parcel(alone, 0);
+  json.key("event").raw(trim(deliver::encode_lines(deliver::Format::cloudevents, {&parcel, 1}))).end_object();
+  out += '\n';
+}
+
+std::optional<ExportLine> ExportLine::parse(std::string_view line) {
+  line = trim(without_byte_order_mark(line));
+  constexpr std::size_t levels_around_payload = 2;
+  if (!json::is_object(line) || json::scan(line, levels_around_payload)) return std::nullopt;
+  const auto version = json::child(line, marker);
+  if (!version) return std::nullopt;
+  if (*version != "1") throw std::invalid_argument("it was exported by a newer outboxd; load it with that one");
+  const auto event = json::child(line, "event");
+  if (!event) throw std::invalid_argument("it has no event");
+  return ExportLine{*event, read_headers(json::child(line, "headers").value_or("{}"))};
+}
+
+}  // namespace outbox::app
