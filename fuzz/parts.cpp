@@ -91,7 +91,11 @@ void try_input(std::string_view input) {
   for (int parts = 0; parts < 2; ++parts) {
     Part part{position_in(segment_id, segment.messages.size()), 9, encoding, 0, meta, body};
     part.checksum = fitting_checksum(part);
+    const Messages outline = codec.outline(part);
+    for (const Record& record : outline.records)
+      invariant(record.envelope < outline.envelopes.size(), "an outlined message has an envelope");
     if (!codec.unpack(part, segment)) return;
+    invariant(parts > 0 || outline.size() == segment.messages.size(), "the outline has each message");
     invariant(encoding == Encoding::plain || encoding == Encoding::zstd, "an unknown encoding is not read");
     segment.index_new_messages();
     const Messages& messages = segment.messages;

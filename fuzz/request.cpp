@@ -47,6 +47,7 @@ const ingest::Options& ingest_options() {
     made.topics["keyed"] = {.dedupe_key = {source("/id")}, .ordering_key = source("/id"), .number_sequences = true};
     made.topics["content"] = {.dedupe_key = {source("content")}};
     made.topics["header"] = {.dedupe_key = {source("header:X-Key")}, .ordering_key = source("header:X-Key")};
+    made.topics["header"].keep_headers = {"x-key", "x-kept"};
     return made;
   }();
   return options;

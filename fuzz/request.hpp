@@ -22,7 +22,8 @@ struct Outcome {
   std::optional<Refusal> refusal;
 };
 
-// Small limits, and the topics `keyed` (/id is both keys), `content` and `header` (X-Key is both keys).
+// Small limits, and the topics `keyed` (/id is both keys), `content` and `header` (X-Key is both keys, and
+// is kept, as X-Kept is).
 const ingest::Options& ingest_options();
 
 // Parses as the ingest listener does, and checks what holds for every request.
