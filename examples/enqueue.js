@@ -33,7 +33,11 @@ async function enqueue(topic, key, message) {
 async function post(target, request) {
   try {
     const reply = await fetch(target, { ...request, signal: AbortSignal.timeout(10000) });
-    return { status: reply.status, text: await reply.text(), retryAfter: Number(reply.headers.get("Retry-After")) || 0 };
+    return {
+      status: reply.status,
+      text: await reply.text(),
+      retryAfter: Number(reply.headers.get("Retry-After")) || 0,
+    };
   } catch (error) {
     return { status: 0, text: String(/** @type {Error} */ (error).cause || error), retryAfter: 0 };
   }
