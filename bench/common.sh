@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every script here starts with: options, binaries and a scratch directory.
+# What every script here starts with: options, binaries, a scratch directory and the record of results.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -9,6 +9,8 @@ export LC_ALL=C no_proxy=127.0.0.1
 unset "${!OUTBOXD_@}" # They would aim the commands at somebody's real agent.
 # shellcheck source=bench/servers.sh
 source "$root/bench/servers.sh"
+# shellcheck source=bench/clients.sh
+source "$root/bench/clients.sh"
 
 fail() {
   echo "${0##*/}: $1" >&2
@@ -36,43 +38,41 @@ parse_options() {
   done
 }
 
+at_exit() {
+  # shellcheck disable=SC2064 # The argument is the command.
+  trap "$1" EXIT
+  trap 'exit 1' INT TERM # A trapped signal waits for the run in progress, which cleans up after itself.
+}
+
+# Usage: prepare TARGET...
 # Builds, and turns `scratch` into a new directory that goes, with every process started, when the script ends.
 prepare() {
   "$root/scripts/install-packages" compare
-  [[ $bin ]] || "$root/scripts/build"
+  [[ $bin ]] || "$root/scripts/build" "$@"
   bin=$(realpath "${bin:-$root/build/release}")
   PATH=$bin:$PATH:/usr/sbin
   ulimit -n hard
   mkdir -p "$scratch"
   scratch=$(mktemp -d "$(realpath "$scratch")/${0##*/}.XXXXXX")
   chmod a+rx "$scratch" # Some servers refuse to run as root.
-  trap 'stop_jobs; rm -rf "$scratch"' EXIT
-  trap 'exit 1' INT TERM # A trapped signal waits for the run in progress, which cleans up after itself.
+  at_exit "stop_jobs; rm -rf ${scratch@Q}"
 }
 
-median() {
-  jq --slurp 'sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2' <<<"$*"
+# Usage: record WORK FIGURE PEER ITS_FIGURE [FIELD TARGET]. Notes one run of a row; the field's name decides the unit.
+record() {
+  jq -nc --arg work "$1" --argjson ours "$2" --arg peer "$3" --argjson theirs "$4" --arg field "${5-rate}" \
+    --arg target "${6-}" '$ARGS.named' >>"$scratch/records"
+  echo "$1: $2${3:+, $3 $4}" >&2
 }
 
-# How far the runs lie apart, as a percentage of the best. A wide spread means that the machine decided the ratio.
-spread() {
-  jq --slurp '100 * (max - min) / max' <<<"$*"
+# Usage: report table|chart
+report() {
+  jq --slurp --raw-output -L "$root/bench/report" --from-file "$root/bench/report/$1.jq" "$scratch/records"
 }
 
-# Usage: table_row WORK "OUR FIGURES" PEER "ITS FIGURES"
-table_row() {
-  local ours theirs
-  ours=$(median "$2")
-  theirs=$(median "$4")
-  printf '| %-36s | %9.0f | %5.0f%% | %-13s | %9.0f | %5.0f%% | %5.2f |\n' "$1" \
-    "$ours" "$(spread "$2")" "$3" "$theirs" "$(spread "$4")" "$(jq -n "$ours / $theirs")"
-}
-
-# Usage: print_table METHOD ROWS_FILE
+# Usage: print_table METHOD. Fails if a run did.
 print_table() {
-  echo "Events a second: $1, on $(nproc) cores and $(findmnt -nfo FSTYPE -T "$2")."
-  echo
-  echo "| Work                                 |   outboxd | Spread | Peer          |  Its rate | Spread | Ratio |"
-  echo "|--------------------------------------|----------:|-------:|---------------|----------:|-------:|------:|"
-  cat "$2"
+  printf '%s, on %s cores and %s.\n\n' "$1" "$(nproc)" "$(findmnt -nfo FSTYPE -T "$scratch")"
+  report table | tee "$scratch/table"
+  ! grep -q '| failed' "$scratch/table"
 }

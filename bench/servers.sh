@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The variables are shared with common.sh and the scripts.
 # Starts and stops the agent and its peers, on loopback and under $scratch.
-agent_pid='' ingest_url='' admin_url='' peer_pid='' peer_url=''
+agent_pid='' ingest_url='' admin_url='' admin_token='' peer_pid='' peer_url=''
 
 # Reads the kernel's table, so that the search knocks on nobody's door.
 port_in_state() {
@@ -47,7 +47,13 @@ start_agent() {
     kill -0 "$agent_pid" 2>/dev/null || fail "the agent did not start: $(tail "$scratch/agent.log")"
     sleep 0.02
   done
-  ingest_url=$(<"$OUTBOXD_DATA_DIR/ingest.url") admin_url=$(<"$OUTBOXD_DATA_DIR/admin.url")
+  ingest_url=$(xargs <"$OUTBOXD_DATA_DIR/ingest.url") admin_url=$(xargs <"$OUTBOXD_DATA_DIR/admin.url")
+  admin_token=$(<"$OUTBOXD_DATA_DIR/admin.token")
+}
+
+# Usage: http_sink NAME URL FORMAT
+http_sink() {
+  printf '[sinks.%s]\ntype = "http"\nurl = "%s/"\nformat = "%s"\n' "$@"
 }
 
 stop_agent() {
@@ -75,8 +81,8 @@ start_redis() {
   port=$(free_port)
   mkdir "$scratch/peer"
   # Rewriting the log is off because it would only cost Redis time: a stream that is only appended to cannot shrink.
-  start_peer redis "$port" redis-server --bind 127.0.0.1 --port "$port" --dir "$scratch/peer" --maxclients 16000 \
-    --appendonly yes --appendfsync always --save '' --auto-aof-rewrite-percentage 0
+  start_peer redis "$port" redis-server --bind 127.0.0.1 --port "$port" --dir "$scratch/peer" \
+    --maxclients 16000 --tcp-backlog 4096 --appendonly yes --appendfsync always --save '' --auto-aof-rewrite-percentage 0
 }
 
 # Usage: start_nginx PORT ACTION [HTTP_DIRECTIVES]
@@ -85,4 +91,8 @@ start_nginx() {
   cp "$root/bench/nginx.conf" "$scratch/peer"
   echo "${3-} server { listen 127.0.0.1:$1 backlog=4096; $2 }" >"$scratch/peer/site.conf"
   start_peer http "$1" nginx -p "$scratch/peer" -c nginx.conf -e stderr
+}
+
+start_accepting_nginx() {
+  start_nginx "$(free_port)" 'return 202;'
 }

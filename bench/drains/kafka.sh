@@ -8,11 +8,9 @@ start_destination() {
   mkfifo "$scratch/silence"
   # While kcat waits it ignores SIGTERM, so it is stopped by the end of its input.
   sleep infinity >"$scratch/silence" &
-  servers+=($!)
   kcat -P -b "127.0.0.1:$(free_port)" -t idle -X test.mock.num.brokers=1 <"$scratch/silence" 2>"$scratch/mock.log" &
-  servers+=($!)
   until broker=$(grep -soP 'replaced with \K127\.0\.0\.1:\d+' "$scratch/mock.log"); do
-    kill -0 "${servers[-1]}" || fail "the mock cluster did not start: $(<"$scratch/mock.log")"
+    kill -0 $! || fail "the mock cluster did not start: $(<"$scratch/mock.log")"
     sleep 0.05
   done
 }

@@ -7,7 +7,6 @@ start_destination() {
   port=$(free_port)
   printf 'listener %s 127.0.0.1\nallow_anonymous true\nsys_interval 1\n' "$port" >"$scratch/mosquitto.conf"
   mosquitto -c "$scratch/mosquitto.conf" 2>"$scratch/mosquitto.log" &
-  servers+=($!)
   await_port "$port"
   # mosquitto_pub -l stops at the first acknowledgement with its last packet id, and those repeat after 65,535.
   split --lines 65000 "$events" "$scratch/part."

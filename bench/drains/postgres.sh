@@ -16,7 +16,6 @@ start_destination() {
   fi
   env -C "$home" "${unprivileged[@]}" "$programs/initdb" -D data -U postgres -A trust -E UTF8 --no-locale >/dev/null
   env -C "$home" "${unprivileged[@]}" "$programs/postgres" -D data -h 127.0.0.1 -p "$port" -k '' 2>"$home/log" &
-  servers+=($!)
   await_port "$port"
   until pg_isready --quiet --dbname "$url"; do sleep 0.05; done
   sql 'CREATE TABLE events (id uuid PRIMARY KEY, topic text NOT NULL, received_at timestamptz NOT NULL,
