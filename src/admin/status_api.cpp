@@ -121,9 +121,11 @@ void expose_sink(Exposition& out, const store::SinkStatus& sink) {
 }  // namespace
 
 Task<> show_status(Call& call) {
+  const IngestProbe ingest = co_await call.agent.collect_ingest();
   const store::Status status = co_await call.store.run(std::mem_fn(&store::Engine::status));
   json::Writer& json = call.reply;
   json.begin_object().member("version", OUTBOXD_VERSION);
+  json.member("draining", call.agent.is_draining()).member("accepted", ingest.messages);
   write_storage(json, status);
   json.key("jobs").begin_array();
   for (const auto& [name, progress] : status.jobs) {

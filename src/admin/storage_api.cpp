@@ -32,13 +32,14 @@ Task<> replay(Call& call) {
 Task<> move(Call& call) {
   const std::string to = Arguments::of_body(call.request, {"to"}).text("to");
   if (to.empty()) refuse_argument("to", "is required: the sink that takes over the backlog");
+  store::HeldKeys held;
   Steps steps(call, "move " + call.subject);
-  const auto step = [&](Engine& engine, Position start) { return engine.move(call.subject, to, start); };
+  const auto step = [&](Engine& engine, Position start) { return engine.move(call.subject, to, start, held); };
   const store::Change change = co_await steps.run_through_log(step);
   log::info("sink {}: {} message(s) and {} dead letter(s) moved to {} by an operator", call.subject, change.changed,
             change.dead, to);
   call.reply.begin_object().member("moved", change.changed).member("dead_moved", change.dead);
-  call.reply.member("left", change.leased).end_object();
+  call.reply.member("left", change.left).end_object();
 }
 
 Task<> discard(Call& call) {
@@ -48,7 +49,7 @@ Task<> discard(Call& call) {
   const store::Change change = co_await steps.run_through_log(step);
   log::warning("sink {}: {} message(s) discarded by an operator", call.subject, change.changed + change.dead);
   call.reply.begin_object().member("discarded", change.changed + change.dead);
-  call.reply.member("left", change.leased).end_object();
+  call.reply.member("left", change.left).end_object();
 }
 
 Task<> purge(Call& call) {

@@ -192,9 +192,9 @@ Change Engine::replay(std::string_view sink, const Replay& which, Position start
   return store::replay(*tables_, tables_->sinks.named(sink), which, start);
 }
 
-Change Engine::move(std::string_view from, std::string_view to, Position start) {
+Change Engine::move(std::string_view from, std::string_view to, Position start, HeldKeys& held) {
   Sink& source = tables_->sinks.named(from);
-  return store::move(*tables_, source, tables_->sinks.named(to), start);
+  return store::move(*tables_, source, tables_->sinks.named(to), start, held);
 }
 
 Change Engine::discard(std::string_view sink, Position start) {

@@ -71,7 +71,7 @@ class Engine {
   Change requeue(std::string_view sink, const Filter& filter, Position start);
   Change delete_dead(std::string_view sink, std::span<const MessageId> ids);
   Change replay(std::string_view sink, const Replay& which, Position start);
-  Change move(std::string_view from, std::string_view to, Position start);
+  Change move(std::string_view from, std::string_view to, Position start, HeldKeys& held);
   Change discard(std::string_view sink, Position start);
   void pause(std::string_view sink);
   void resume(std::string_view sink);

@@ -126,30 +126,10 @@ void Tables::seal_open_segment() {
   open_segment_settled_ = never;
 }
 
-std::size_t Tables::reclaim(SegmentId segment, Reclaim when) {
-  if (segment == log.open_segment().id) seal_open_segment();
-  Mask needed;
-  for (Sink& sink : sinks) needed = needed | sink.work.members(segment);
-  const Messages outline = log.outline(segment);
-  Load all, expendable;
-  for (std::size_t i = 0; i < outline.size(); ++i) {
-    if (outline.envelope(i).topic.empty()) continue;
-    const std::size_t size = outline.records[i].payload.size + 1;
-    all.add(size);
-    if (!needed.has(i)) expendable.add(size);
-  }
-
-  if (needed.empty()) {
-    log.remove(segment);
-    settled_segments_.erase(segment);
-  } else {
-    // Each repacking then gains an eighth, which bounds the work that a slowly draining segment can cause.
-    const bool is_due = expendable.messages > 0 && (when == Reclaim::always || expendable.bytes >= all.bytes / 8);
-    if (!is_due || !log.repack(segment, needed)) return 0;
-  }
-  routing.keep_only(segment, needed);
-  sealed_messages_ -= std::min(sealed_messages_, expendable.messages);
-  return expendable.messages;
+void Tables::forget(SegmentId segment) {
+  settled_segments_.erase(segment);
+  pressure.withdrawn_from.erase(segment);
+  history.remove(segment);
 }
 
 double Tables::needed_bytes() const {

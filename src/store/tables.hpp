@@ -12,8 +12,6 @@
 
 namespace outbox::store {
 
-enum class Reclaim { if_worthwhile, always };
-
 // The tables and their state in memory, which the operations in `ops/` work on. Memory runs ahead of the database
 // during a transaction; if that fails, `load` discards it all and reads the committed state again.
 class Tables {
@@ -42,8 +40,9 @@ class Tables {
   void record_settled();
   // The open segment joins `history` only when it is sealed. This is when it first had a message settled.
   Instant open_segment_settled() const { return open_segment_settled_; }
-  // Removes the segment's messages that no sink needs, and returns how many they were.
-  std::size_t reclaim(SegmentId segment, Reclaim when);
+  // The segment holds nothing expendable any more.
+  void forget(SegmentId segment);
+  void note_removed(std::uint64_t messages) { sealed_messages_ -= std::min(sealed_messages_, messages); }
   // About how much of the space in use is not history.
   double needed_bytes() const;
 

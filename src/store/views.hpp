@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -100,6 +101,9 @@ struct Replay {
   std::uint64_t number = 0;  // not 0, and unlike any other replay's
 };
 
+// The ordering keys that a move has found in flight, and so leaves behind in its later steps too.
+using HeldKeys = std::set<std::uint64_t>;
+
 // Belongs to the store thread.
 struct JobProgress {
   void note_left(std::uint64_t left) {
@@ -135,7 +139,7 @@ struct Change {
     changed += step.changed;
     corrupt_skipped += step.corrupt_skipped;
     dead += step.dead;
-    leased += step.leased;
+    left += step.left;
     missing.insert(missing.end(), step.missing.begin(), step.missing.end());
     next = step.next;
     return *this;
@@ -143,7 +147,7 @@ struct Change {
 
   std::uint64_t changed = 0;
   std::uint64_t corrupt_skipped = 0;
-  std::uint64_t dead = 0, leased = 0;  // when clearing a sink: the dead letters taken, and the leased messages left
+  std::uint64_t dead = 0, left = 0;  // when clearing a sink: the dead letters taken, and the messages in flight
   std::vector<MessageId> missing;
   std::optional<Position> next;
 };

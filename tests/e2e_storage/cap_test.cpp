@@ -47,6 +47,25 @@ TEST(Cap, HoldsWhileTenTimesAsMuchPassesAndASlowClientPages) {
   EXPECT_GT(agent.metric("outbox_storage_early_evictions_total"), 0);
 }
 
+TEST(Cap, HoldsWhenManyRequestsShareACommit) {
+  AgentProcess agent(capped_at(4));
+  std::vector<std::unique_ptr<Wire>> producers;
+  while (producers.size() < 60) producers.push_back(std::make_unique<Wire>(agent.ingest_address));
+  std::mt19937 random(1);
+  for (int round = 0; round < 4; ++round) {
+    std::string payload(50'000, ' ');
+    for (const auto& producer : producers) {
+      std::ranges::generate(payload, [&] { return static_cast<char>(random()); });
+      producer->send(format_request("POST", "/ingest", payload, {{"Content-Type", "application/octet-stream"}}));
+    }
+    for (const auto& producer : producers) {
+      EXPECT_THAT(producer->read_response().body, testing::Not(HasSubstr("send less")));
+      ASSERT_LE(size_of_store(agent), 4 * MiB);
+    }
+    agent.take_payloads();
+  }
+}
+
 TEST(MaxBacklog, RefusesWithItsOwnCodeOrDrops) {
   AgentProcess agent(R"(
     sinks.strict = { type = "pull", topics = ["strict"], max_backlog = { messages = 10 } }
@@ -76,7 +95,9 @@ TEST(Downsample, KeepsAFullStoreAccepting) {
 }
 
 TEST(Reconfiguring, ACorrectedUrlKeepsTheBacklog) {
-  Receiver receiver([](const Received& request) { return Reply{.status = request.first_line.starts_with("POST /right") ? 200 : 404}; });
+  Receiver receiver([](const Received& request) {
+    return Reply{.status = request.first_line.starts_with("POST /right") ? 200 : 404};
+  });
   AgentProcess agent(http_sink(receiver.url("/wrong"), lines));
   Producer producer(agent);
   producer.post();

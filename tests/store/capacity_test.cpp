@@ -167,6 +167,32 @@ TEST(Capacity, ASinkThatRejectsEverythingInItsOwnWordsStaysWithinTheCap) {
   EXPECT_EQ(dead.back().standings.front().error, "HTTP 400: the reply was not kept, as the store is full");
 }
 
+TEST(Capacity, AnOverfullStoreDeliversAMessageRequeuedAheadOfItsKeysChain) {
+  Rig rig(SinkPolicy{.name = "cloud", .dead_blocks_key = false});
+  const Payloads payloads = noise(100, 100 * KiB);
+  const auto ids = rig.append(payloads, readings, "pump");
+  rig.settle(rig.claim(one_message), http_400);
+  rig.settle(rig.claim(one_message), http_500);
+  rig.options.max_size = 4 * MiB;
+  rig.restart();
+  rig.run([&](Engine& engine) { engine.requeue("cloud", {ids.data(), 1}); });
+  EXPECT_EQ(publish(rig, whole_batch, 1min).delivered, payloads);
+}
+
+TEST(Capacity, DroppedMessagesGiveUpTheirRoomEvenIfHistoryMayNot) {
+  Options options = small_store({{.name = "cloud", .max_backlog = {.messages = 5, .drops_oldest = true}}});
+  options.cleanup.evict_early = false;
+  Rig rig(options);
+  const auto delivered = rig.append({"history"}).front();
+  publish(rig, whole_batch, 1s);
+  for (std::uint32_t round = 0; round < 300; ++round) {
+    rig.append(noise(1, 50'000, round));
+    rig.run(&Engine::run_chores);
+  }
+  EXPECT_EQ(rig.status().counters.dropped_total, 295U);
+  EXPECT_TRUE(rig.is_stored(delivered));
+}
+
 TEST(Forecast, CountsABacklogButNotHistory) {
   Rig rig(Options{.max_size = 64 * MiB, .sinks = {{"cloud"}}});
   const auto run_for_two_minutes = [&](bool delivers) {

@@ -58,6 +58,7 @@ TEST(WhenFull, ATopicsOldestMakeRoomForAnyNewMessage) {
     std::ranges::copy(more, std::back_inserter(readings));
     rig.append({events.emplace_back("event" + std::to_string(round))}, {.topic = "events", .priority = 50});
   }
+  EXPECT_EQ(code_of([&] { rig.append(noise(1, 2 * MiB)); }), Code::database_capacity);
   rig.run(&Engine::check_writable);
   const auto dropped = static_cast<std::ptrdiff_t>(rig.status().counters.dropped_total);
   EXPECT_THAT(dropped, testing::AllOf(testing::Gt(5000), testing::Lt(7200)));
@@ -115,7 +116,7 @@ TEST_F(Downsampling, MakesOneSummaryForEachWindowAndGroupForTheSameSinks) {
   append_minutes(150);
   const auto before = used_bytes(rig);
   rig.advance(10min);
-  rig.run_chores_for(1min);
+  rig.run_chores_for(4h);
   EXPECT_LT(used_bytes(rig), before / 4);
   for (rig.sink = 0; rig.sink < 2; ++rig.sink) {
     EXPECT_EQ(rig.status().counters.summarised_total, 18'000U);

@@ -13,7 +13,8 @@ Change replay(Rig& rig, const Replay& which) {
 }
 
 Change move(Rig& rig, std::string_view from, std::string_view to) {
-  return run_steps(rig, [&](Engine& engine, Position start) { return engine.move(from, to, start); });
+  HeldKeys held;
+  return run_steps(rig, [&](Engine& engine, Position start) { return engine.move(from, to, start, held); });
 }
 
 // Changes the stopped store behind the engine's back.
@@ -81,6 +82,34 @@ TEST(Move, SendsNothingTwiceToASinkThatTakesTheSameTopic) {
   rig.append({"only its own"});
   EXPECT_EQ(move(rig, "from", "to").changed, 3U);
   EXPECT_THAT(publish(rig, whole_batch, 1s).delivered, ElementsAre("waiting", "only its own"));
+}
+
+TEST(Move, LeavesAKeyThatIsInFlightWhole) {
+  Rig rig(Options{.sinks = {{"from"}, {"to", {"other"}}}});
+  const Payloads ordered = numbered("ordered", 3000);
+  rig.append(ordered, {"readings"}, "pump");
+  rig.append({"free"});
+  const Batch leased = rig.claim(one_message);
+  const Change first = move(rig, "from", "to");
+  EXPECT_EQ(std::pair(first.changed, first.left), std::pair(1UL, 3000UL));
+  rig.settle(leased, http_500);
+  EXPECT_EQ(move(rig, "from", "to").changed, 3000U);
+  rig.sink = 1;
+  Payloads delivered = publish(rig, whole_batch, 1s).delivered;
+  EXPECT_EQ(std::erase(delivered, "free"), 1U);
+  EXPECT_EQ(delivered, ordered);
+}
+
+TEST(Purge, AndReplayReachWhatWasNotWorthRepacking) {
+  Rig rig(SinkPolicy{"cloud"});
+  const auto ids = rig.append(numbered("reading", 1024));
+  rig.settle(rig.claim({.max_messages = 50}));
+  rig.run_chores_for(48h);
+  EXPECT_EQ(replay(rig, {{}, rig.wall_time, "", 1}).changed, 50U);
+  rig.settle(rig.claim({.max_messages = 50}));
+  rig.run_chores_for(48h);
+  EXPECT_EQ(run_steps(rig, [&](Engine& engine, Position) { return engine.purge(rig.now()); }).changed, 50U);
+  EXPECT_FALSE(rig.is_stored(ids.front()));
 }
 
 TEST(Discard, IsOnlyForOrphansAndFreesTheirRoom) {

@@ -57,9 +57,8 @@ void read_downsample(Section& section, store::DownsampleRule& rule) {
 
 void read_storage(Section& root, store::Options& options) {
   root.read_table("storage", [&](Section& storage) {
-    storage.read_size("max_size", options.max_size, INT64_MAX);
-    if (options.max_size < store::max_size_min) storage.fail("max_size", "must be at least 1MiB");
-    storage.read_size("min_free", options.min_free, INT64_MAX);
+    storage.read_size("max_size", options.max_size, INT64_MAX, store::max_size_min);
+    storage.read_size("min_free", options.min_free, INT64_MAX, 0);
     storage.read("keep_delivered", options.keep_delivered, Duration::zero());
     storage.read("keep_dead", options.keep_dead);
     storage.read_table("cleanup", [&](Section& cleanup) { read_cleanup(cleanup, options.cleanup); });

@@ -25,6 +25,12 @@ void check_backlog(const Sink& sink, const Messages& messages) {
     if (std::ranges::count(messages.envelope(i).sinks, sink.id) != 0) load.add(messages.records[i].payload.size);
   }
   if (load.messages == sink.backlog().messages || !sink.policy.max_backlog.is_exceeded_by(load)) return;
+  if (sink.policy.max_backlog.is_exceeded_by(
+          {load.messages - sink.backlog().messages, load.bytes - sink.backlog().bytes})) {
+    throw Refusal(Code::queue_capacity, fmt::format("this request alone is more than the max_backlog of the sink '{}'; "
+                                                    "send less at once",
+                                                    sink.policy.name));
+  }
   throw Refusal(Code::queue_capacity,
                 fmt::format("this would take the sink '{}' past its max_backlog; it has {} message(s) of {} waiting",
                             sink.policy.name, sink.backlog().messages, format_size(sink.backlog().bytes)));
@@ -61,9 +67,12 @@ Shortage make_room(Tables& tables, std::uint64_t bytes, Priority priority) {
   const bool is_hopeless = bytes > space.limit_for(priority);
   for (int fruitless = 0;;) {
     const Shortage shortage = space.take(bytes, priority);
-    if (!is_for_want_of_room(shortage) || is_hopeless || fruitless == fruitless_tries_max) return shortage;
+    if (!is_for_want_of_room(shortage) || is_hopeless || fruitless == fruitless_tries_max || space.is_wal_full())
+      return shortage;
     const auto before = space.used();
-    if (!evict_some_history(tables) && !drop_from_oldest_segment(tables)) return shortage;
+    const bool has_tried = reclaim_some_room(tables) || drop_from_oldest_segment(tables) ||
+                           tables.dedupe.shed_above(space.capacity() / 2, tables.now);
+    if (!has_tried) return shortage;
     space.measure();
     if (space.used() >= before) ++fruitless;
   }
@@ -83,7 +92,10 @@ void admit(Tables& tables, const Messages& messages) {
     if (priority >= default_priority) tables.pressure.refused_bytes = 0;
     return;
   }
-  if (is_for_want_of_room(shortage)) tables.pressure.refused_bytes = std::min(bytes, tables.space.capacity() / 16 + 1);
+  if (is_for_want_of_room(shortage) && bytes <= tables.space.limit_for(priority)) {
+    tables.pressure.refused_bytes = std::min(bytes, tables.space.capacity() / 16);
+    tables.pressure.refused_at = tables.now;
+  }
   const Refusal refusal = refusal_for(tables, shortage, bytes, priority);
   tables.pressure.refusal_log.write(log::Level::warning, fmt::format("refusing messages: {}", refusal.what()));
   throw Refusal(refusal);
@@ -92,8 +104,9 @@ void admit(Tables& tables, const Messages& messages) {
 std::optional<Refusal> capacity_refusal(Tables& tables, Priority priority) {
   // Until a request has been refused, there is no telling how much could be given up for one.
   const bool may_make_room = (tables.options.cleanup.evict_early && tables.history.oldest() != never) ||
-                             !tables.options.droppable_topics.empty();
-  if (may_make_room && tables.pressure.refused_bytes == 0) return std::nullopt;
+                             !tables.options.droppable_topics.empty() || !tables.pressure.withdrawn_from.empty();
+  const bool has_just_refused = tables.pressure.refused_bytes > 0 && tables.now - tables.pressure.refused_at < 10s;
+  if (may_make_room && !has_just_refused) return std::nullopt;
   const auto bytes = std::max<std::uint64_t>(tables.pressure.refused_bytes, 1);
   const Shortage shortage = tables.space.shortage(bytes, priority);
   return shortage == Shortage::none ? std::nullopt : std::optional(refusal_for(tables, shortage, bytes, priority));

@@ -2,6 +2,7 @@
 
 #include "store/capacity/downsample.hpp"
 #include "store/capacity/drop.hpp"
+#include "store/capacity/reclaim.hpp"
 
 namespace outbox::store {
 namespace {
@@ -26,6 +27,15 @@ bool should_evict(Tables& tables) {
   return is_evicting;
 }
 
+// The open segment is left until it is sealed, or a trickle of drops would seal it at every commit.
+bool should_remove_withdrawn(const Tables& tables) {
+  const auto& segments = tables.pressure.withdrawn_from;
+  if (segments.empty() || *segments.begin() == tables.log.open_segment().id) return false;
+  double above = tables.options.cleanup.target;
+  for (const DownsampleRule& rule : tables.options.downsample) above = std::min(above, rule.above);
+  return tables.space.is_above(above);
+}
+
 // Calls `remove_oldest` while it says that there is more, for one step. Returns whether that was the end.
 bool for_one_step(Tables& tables, const auto& remove_oldest) {
   const auto written_before = tables.log.bytes_written();
@@ -39,7 +49,7 @@ bool for_one_step(Tables& tables, const auto& remove_oldest) {
 }
 
 void evict_oldest(Tables& tables) {
-  const auto removed = tables.reclaim(tables.history.take_oldest(), Reclaim::if_worthwhile);
+  const auto removed = remove_history(tables, tables.history.oldest_segment(), false);
   if (removed == 0) return;
   tables.pressure.early_evictions += removed;
   tables.pressure.eviction_log.write(log::Level::info,
@@ -50,7 +60,9 @@ void remove_some_history(Tables& tables) {
   if (open_segment_expiry(tables) <= tables.now) tables.seal_open_segment();
   for_one_step(tables, [&] {
     if (history_expiry(tables) <= tables.now) {
-      tables.reclaim(tables.history.take_oldest(), Reclaim::if_worthwhile);
+      remove_history(tables, tables.history.oldest_segment(), false);
+    } else if (should_remove_withdrawn(tables)) {
+      remove_withdrawn(tables, *tables.pressure.withdrawn_from.begin());
     } else if (should_evict(tables) && tables.history.oldest() <= tables.now) {
       evict_oldest(tables);
     } else {
@@ -64,7 +76,7 @@ void remove_some_history(Tables& tables) {
 }  // namespace
 
 Instant next_chore(Tables& tables) {
-  if (tables.space.size_after_peak()) return {};
+  if (tables.space.size_after_peak() || should_remove_withdrawn(tables)) return {};
   Instant next = std::min({open_segment_expiry(tables), history_expiry(tables), tables.dedupe.next_expiry()});
   if (should_evict(tables)) next = std::min(next, tables.history.oldest());
   for (const Sink& sink : tables.sinks) next = std::min({next, next_drop(tables, sink), sink.leases.next_expiry()});
@@ -80,12 +92,16 @@ void run_chores(Tables& tables) {
   remove_some_history(tables);
   if (tables.dedupe.next_expiry() <= now) tables.dedupe.expire_some(now);
   for (const DownsampleRule& rule : tables.options.downsample) {
-    if (next_downsampling(tables, rule) <= now) downsample_some(tables, rule);
+    if (next_downsampling(tables, rule) <= now && !should_remove_withdrawn(tables)) downsample_some(tables, rule);
   }
   if (const auto size = tables.space.size_after_peak()) tables.space.shrink_towards(*size);
 }
 
-bool evict_some_history(Tables& tables) {
+bool reclaim_some_room(Tables& tables) {
+  if (const auto& withdrawn = tables.pressure.withdrawn_from; !withdrawn.empty()) {
+    remove_withdrawn(tables, *withdrawn.begin());
+    return true;
+  }
   if (!tables.options.cleanup.evict_early) return false;
   tables.record_settled();
   if (tables.history.oldest() == never && tables.open_segment_settled() != never) tables.seal_open_segment();
@@ -100,12 +116,12 @@ Change purge(Tables& tables, Instant until) {
   // Its messages may have been settled at any time since the first, so only a purge of everything can take them.
   const bool takes_all = History::rounded(until) + 1s >= History::rounded(tables.now);
   if (takes_all && tables.open_segment_settled() <= until) {
-    change.changed = tables.reclaim(tables.log.open_segment().id, Reclaim::always);
+    change.changed = remove_history(tables, tables.log.open_segment().id, true);
   }
   const bool is_done = for_one_step(tables, [&] {
-    if (tables.history.oldest() > History::rounded(until)) return false;
-    const SegmentId segment = tables.history.take_oldest();
-    change.changed += tables.reclaim(segment, Reclaim::always);
+    const SegmentId segment = tables.history.any_settled_by(until);
+    if (segment == no_segment) return false;
+    change.changed += remove_history(tables, segment, true);
     change.next = position_in(segment);
     return true;
   });

@@ -10,8 +10,8 @@ Instant next_chore(Tables& tables);
 // One step of each kind that is due: retention, eviction under pressure, the opt-in policies, shrinking the file.
 void run_chores(Tables& tables);
 
-// Gives up the oldest segment's delivered messages before their time, if that is allowed. False if there are none.
-bool evict_some_history(Tables& tables);
+// Removes one segment's dropped messages or else, if that is allowed, its delivered ones. False if there are none.
+bool reclaim_some_room(Tables& tables);
 
 // One step of removing the history that was settled by `until`.
 Change purge(Tables& tables, Instant until);

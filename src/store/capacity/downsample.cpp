@@ -7,8 +7,8 @@ namespace outbox::store {
 namespace {
 
 // A step reads on past the first figure only to see the end of a window.
-constexpr std::size_t segments_per_step = 8;
-constexpr std::size_t segments_per_step_max = 64;
+constexpr std::size_t bytes_per_step = 2 * MiB;
+constexpr std::size_t bytes_per_step_max = 16 * MiB;
 
 bool is_untried(const Progress& progress) {
   return progress.attempts == 0 && progress.key == 0 && progress.tried_at == Instant{} &&
@@ -63,8 +63,8 @@ class Step {
         return;
       }
       next = *id + 1;
-      if (sources_.size() == segments_per_step_max) newest_window_.reset();
-      if (sources_.size() < segments_per_step) continue;
+      if (bytes_read_ >= bytes_per_step_max) newest_window_.reset();
+      if (bytes_read_ < bytes_per_step) continue;
       if (const auto resume = first_unfinished_segment(next); resume > sources_.begin()->first) {
         bookmark_.segment = std::min(resume, tables_.log.open_segment().id);
         return;
@@ -76,6 +76,7 @@ class Step {
   bool read(SegmentId id) {
     Source& source = sources_.try_emplace(id, tables_.log.read(id), Holders(tables_, id, is_untried)).first->second;
     const Messages& messages = source.segment->messages;
+    bytes_read_ += source.segment->content_bytes() + messages.size() * sizeof(Record) + KiB;
     const Mask candidates = source.holders.free_to_take();
     for (auto at = candidates.first(); at != Mask::none; at = candidates.first(at + 1)) {
       if (!source.segment->holds(at)) continue;
@@ -116,7 +117,6 @@ class Step {
         sink.work.counters.summarised_total +=
             withdraw(tables_, sink, *source.segment, source.holders.matches(sink, source.summarised));
       }
-      tables_.reclaim(id, Reclaim::always);
     }
     MessageCopier copier;
     for (std::size_t i = 0; i < summaries_.size(); ++i) tables_.add_to_log(copier, summaries_, i);
@@ -133,6 +133,7 @@ class Step {
   std::map<std::pair<Cell, std::vector<SinkId>>, Group> groups_;
   std::map<WallTime, SegmentId> first_segment_of_;
   std::optional<WallTime> newest_window_;
+  std::size_t bytes_read_ = 0;
   Messages summaries_;
 };
 

@@ -78,8 +78,10 @@ bool drop_from_oldest_segment(Tables& tables) {
   // What was leased when the search passed it may be waiting again.
   if (tables.now >= bookmark.next_look) bookmark = {0, tables.now + 1min};
   const auto id = next_waiting_segment(tables, bookmark.segment, topic_bits);
+  // More may yet join the open segment.
+  const SegmentId open = tables.log.open_segment().id;
+  bookmark.segment = std::min(id.value_or(open) + 1, open);
   if (!id) return false;
-  bookmark.segment = *id + 1;
 
   const auto segment = tables.log.read(*id);
   const Holders holders(tables, *id, [](const Progress&) { return true; });
@@ -92,14 +94,7 @@ bool drop_from_oldest_segment(Tables& tables) {
   for (Sink& sink : tables.sinks) {
     count_dropped(sink, withdraw(tables, sink, *segment, holders.matches(sink, droppable)), "a topic's when_full");
   }
-  if (!droppable.empty()) {
-    tables.reclaim(*id, Reclaim::always);
-  } else if (*id == tables.log.open_segment().id) {
-    // More may yet join it.
-    bookmark.segment = *id;
-    return false;
-  }
-  return true;
+  return !droppable.empty() || *id != open;
 }
 
 }  // namespace outbox::store

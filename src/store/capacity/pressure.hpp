@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "core/log.hpp"
@@ -19,7 +20,9 @@ struct Bookmark {
 struct Pressure {
   bool is_evicting = false;         // from `cleanup.start` until `cleanup.target`
   std::uint64_t refused_bytes = 0;  // of the last request that found no room, unless one has since
+  Instant refused_at;
   std::uint64_t early_evictions = 0;
+  std::set<SegmentId> withdrawn_from;  // their room can be had without touching history
   Bookmark dropping;
   std::map<std::string, Bookmark> downsampling;  // by topic
   Forecast forecast;

@@ -54,7 +54,7 @@ void Space::measure() {
 
 void Space::prepare_commit() {
   measure();
-  const Bytes wal = std::max(wal_room_, database_.wal_pages() * page + written_in_transaction());
+  const Bytes wal = std::max(wal_room_, wal_bytes());
   grow_to_hold(used_, options_.max_size - std::min<Bytes>(wal, options_.max_size));
   if (extent_ > allocated_ && !allocate(extent_)) throw StoreError("the disk is full", StoreError::Kind::disk_full);
 }
@@ -93,8 +93,7 @@ Shortage Space::take(Bytes bytes, Priority priority) {
   Bytes size_max = database_max();
   // A request is in the WAL before it is in the database, and for a moment in both.
   if (bytes > wal_allocated_ / 8) {
-    const Bytes wal =
-        database_.wal_pages() * page + written_in_transaction() + log_.open_segment().content_bytes() + bytes;
+    const Bytes wal = wal_bytes() + log_.open_segment().content_bytes() + bytes;
     if (wal > wal_room_) {
       size_max = options_.max_size - std::min<Bytes>(wal, options_.max_size);
       if (std::max(allocated_, with_reserve(bytes)) > size_max) return Shortage::wal;

@@ -56,6 +56,7 @@ class Space {
 
   // Whether the transaction has written all that the WAL should take at once.
   bool is_transaction_full() const;
+  bool is_wal_full() const { return wal_bytes() >= wal_room_ * 3 / 4; }
   bool needs_checkpoint() const;
   void request_checkpoint() { wants_checkpoint_ = true; }
   void note_checkpoint() { wants_checkpoint_ = false; }
@@ -74,6 +75,7 @@ class Space {
   std::uint64_t disk_max() const { return allocated_ + growth_max(); }
   std::uint64_t growth_max() const { return free_disk_ - std::min<std::uint64_t>(free_disk_, options_.min_free); }
   std::uint64_t written_in_transaction() const;
+  std::uint64_t wal_bytes() const { return database_.wal_pages() * Database::page_size + written_in_transaction(); }
   void look_at_disk();
   bool grow_to_hold(std::uint64_t bytes, std::uint64_t size_max);
   bool allocate(std::uint64_t size);

@@ -20,9 +20,11 @@ Dedupe::Entry Dedupe::entry_at(Blob entries, std::size_t index) {
   return entry;
 }
 
+// A key that has a commit to itself takes about twice its entry.
+std::uint64_t Dedupe::keys_in(std::uint64_t bytes) { return bytes / (2 * sizeof(Entry)); }
+
 void Dedupe::configure(DedupeOptions options, std::uint64_t bytes_max) {
-  // A key that has a commit to itself takes about twice its entry.
-  options.max_keys = std::min(options.max_keys, bytes_max / (2 * sizeof(Entry)));
+  options.max_keys = std::min(options.max_keys, keys_in(bytes_max));
   options_ = options;
 }
 
@@ -104,21 +106,32 @@ Instant Dedupe::next_expiry() const {
   return stored_.size() == 0 ? never : oldest_at_ + options_.window + 10s;
 }
 
-void Dedupe::expire_some(Instant now) {
+void Dedupe::expire_some(Instant now) { delete_some(live().begin, now); }
+
+bool Dedupe::shed_above(std::uint64_t bytes_max, Instant now) {
+  const auto before = stored_.size();
+  if (before > keys_in(bytes_max)) delete_some(stored_.end - keys_in(bytes_max), now);
+  has_shed_ |= stored_.size() < before;
+  return stored_.size() < before;
+}
+
+// Rows that end by `serial_end`, or are older than the window.
+void Dedupe::delete_some(std::uint64_t serial_end, Instant now) {
   flush(now);
   std::uint64_t keep_from = stored_.begin;
   {
     auto rows = database_.query("SELECT serial + length(entries) / ?, at FROM dedupe ORDER BY serial LIMIT ?",
                                 sizeof(Entry), rows_per_step);
     std::uint64_t end = 0;
-    for (Instant at; rows.next(end, at) && (end <= live().begin || now - at >= options_.window);) keep_from = end;
+    for (Instant at; rows.next(end, at) && (end <= serial_end || now - at >= options_.window);) keep_from = end;
   }
   database_.run("DELETE FROM dedupe WHERE serial < ?", keep_from);
   load_oldest();
 }
 
 Duration Dedupe::window_in_effect(Instant now) const {
-  return stored_.size() > options_.max_keys ? std::min(now - oldest_at_, options_.window) : options_.window;
+  return has_shed_ || stored_.size() > options_.max_keys ? std::min(now - oldest_at_, options_.window)
+                                                         : options_.window;
 }
 
 }  // namespace outbox::store

@@ -40,6 +40,8 @@ class Dedupe {
 
   Instant next_expiry() const;
   void expire_some(Instant now);
+  // Forgets some of the oldest keys before their time. False if they all fit `bytes_max`.
+  bool shed_above(std::uint64_t bytes_max, Instant now);
 
   std::uint64_t size() const { return live().size(); }
   // Shorter than configured while `max_keys` pushes keys out.
@@ -55,6 +57,8 @@ class Dedupe {
   static Entry entry_at(Blob entries, std::size_t index);
   SerialRange live() const;
   std::optional<Original> match(std::uint64_t serial, Hash128 key, Instant now);
+  static std::uint64_t keys_in(std::uint64_t bytes);
+  void delete_some(std::uint64_t serial_end, Instant now);
   void load_oldest();
 
   Database& database_;
@@ -63,6 +67,7 @@ class Dedupe {
   KeyTable table_;
   SerialRange stored_;  // includes `unwritten_`
   Instant oldest_at_;
+  bool has_shed_ = false;
   std::vector<Entry> unwritten_;
 };
 

@@ -17,8 +17,12 @@ class History {
   // Times are rounded up, so that a segment which is settled bit by bit changes its row once a second at most.
   static Instant rounded(Instant time) { return std::chrono::ceil<std::chrono::seconds>(time); }
   Instant oldest() const { return oldest_; }
-  // Takes the oldest off the list. Call only if there is one.
-  SegmentId take_oldest();
+  SegmentId oldest_segment() const { return oldest_segment_; }
+  // The segment is not worth repacking until more of it is settled. It stays for replay and for a purge.
+  void pass_over(SegmentId segment);
+  void remove(SegmentId segment);
+  // One that was settled by `until`, passed over or not, or `no_segment`.
+  SegmentId any_settled_by(Instant until);
   // In the order of the log; `no_segment` at the end.
   SegmentId first_from(SegmentId start);
 

@@ -34,22 +34,38 @@ std::size_t replay_segment(Tables& tables, Sink& sink, const Segment& segment, c
   return messages;
 }
 
-// Withdraws all that is not leased, oldest first, and shows it to `take_over`.
-Change clear(Tables& tables, Sink& sink, Position start, const auto& take_over) {
+// Leaves what is leased, and what must not overtake that.
+Mask staying(const Segment& segment, const std::vector<Work>& rows, HeldKeys& held) {
+  Mask leased, staying;
+  for (const Work& row : rows) {
+    if (row.progress.stage == Stage::leased) leased = leased | row.mask;
+  }
+  for (std::size_t index = 0; index < segment_messages_max && !(held.empty() && leased.empty()); ++index) {
+    const Key key = segment.facts(index).key;
+    if (leased.has(index) && key != 0) held.insert(key);
+    if (leased.has(index) || held.contains(key)) staying.add(index);
+  }
+  return staying;
+}
+
+// Withdraws the rest, oldest first, and shows it to `take_over`.
+Change clear(Tables& tables, Sink& sink, Position start, HeldKeys& held, const auto& take_over) {
   tables.enrol();
   Change change;
   const auto next_from = [&](SegmentId id) { return sink.work.first_held(id); };
   change.next = visit_segments(tables, start, next_from, [&](const Segment& segment) {
+    auto rows = sink.work.in_segment(segment.id);
+    const Mask stays = staying(segment, rows, held);
     std::vector<Match> matches;
-    for (Work& row : sink.work.in_segment(segment.id)) {
-      const Mask all = row.mask;
-      const Stage stage = row.progress.stage;
-      (stage == Stage::leased ? change.leased : stage == Stage::dead ? change.dead : change.changed) += all.size();
-      if (stage != Stage::leased) matches.push_back({std::move(row), all});
+    for (Work& row : rows) {
+      const Mask goes = row.mask - stays;
+      change.left += row.mask.size() - goes.size();
+      (row.progress.stage == Stage::dead ? change.dead : change.changed) += goes.size();
+      if (!goes.empty()) matches.push_back({std::move(row), goes});
     }
     withdraw(tables, sink, segment, matches);
     take_over(segment, matches);
-    return matches.size();
+    return rows.size();
   });
   return change;
 }
@@ -72,10 +88,10 @@ Change replay(Tables& tables, Sink& sink, const Replay& which, Position start) {
   return change;
 }
 
-Change move(Tables& tables, Sink& from, Sink& to, Position start) {
+Change move(Tables& tables, Sink& from, Sink& to, Position start, HeldKeys& held) {
   require_configured(to);
   if (&from == &to) throw Refusal(Code::invalid_request, "a backlog cannot be moved to its own sink");
-  return clear(tables, from, start, [&](const Segment& segment, std::vector<Match> matches) {
+  return clear(tables, from, start, held, [&](const Segment& segment, std::vector<Match> matches) {
     const Mask owed = tables.routing.owed(segment, to.id) | to.work.members(segment.id);
     std::ranges::sort(matches, {}, [](const Match& match) { return match.row.position(); });
     for (const Match& match : matches) {
@@ -100,7 +116,8 @@ Change discard(Tables& tables, Sink& sink, Position start) {
                                               "configuration and reload first",
                                               sink.policy.name));
   }
-  return clear(tables, sink, start, [&](const Segment& /*segment*/, const std::vector<Match>& matches) {
+  HeldKeys held;
+  return clear(tables, sink, start, held, [&](const Segment& /*segment*/, const std::vector<Match>& matches) {
     sink.work.counters.dropped_total += members_of(matches).size();
   });
 }

@@ -106,15 +106,21 @@ std::uint32_t Selection::add_source(Work row) {
   return static_cast<std::uint32_t>(sources.size() - 1);
 }
 
-Selection::KeyPlan& Selection::plan_for(Key key, const Work& row) {
+Selection::KeyPlan& Selection::plan_for(const Facts& message, const Work& row) {
+  const Key key = message.key;
   const auto [entry, is_new] = keys_.try_emplace(key);
+  KeyPlan& plan = entry->second;
   if (is_new) {
-    entry->second.plan = sink_.chains.held_since(key) ? Plan::skip
-                         : row.progress.key != 0      ? Plan::take_from_chain
-                         : sink_.chains.exists(key)   ? Plan::park
-                                                      : Plan::take;
+    plan.plan = sink_.chains.held_since(key) ? Plan::skip
+                : row.progress.key != 0      ? Plan::take_from_chain
+                : !sink_.chains.exists(key)  ? Plan::take
+                : may_park_                  ? Plan::park
+                                             : Plan::defer;
+    if (plan.plan == Plan::defer) plan.chain_start = sink_.work.chain(key).next().value_or(row).position();
   }
-  return entry->second;
+  if (plan.plan == Plan::defer && row.progress.key != 0) plan.plan = Plan::take_from_chain;
+  if (plan.plan == Plan::defer && message.position < plan.chain_start) plan.plan = Plan::park;
+  return plan;
 }
 
 void Selection::consider(std::uint32_t source_number, std::size_t index) {
@@ -126,7 +132,7 @@ void Selection::consider(std::uint32_t source_number, std::size_t index) {
   const bool expired = progress.expiry(message, sink_.policy.retry) <= tables_.now;
 
   KeyPlan no_key;
-  KeyPlan& key = message.key == 0 ? no_key : plan_for(message.key, source.row);
+  KeyPlan& key = message.key == 0 ? no_key : plan_for(message, source.row);
   const bool will_block_key = expired && sink_.policy.dead_blocks_key;
   if (will_block_key && key.any_taken) key.plan = Plan::skip;
   const bool in_chain = progress.key != 0;
@@ -138,7 +144,7 @@ void Selection::consider(std::uint32_t source_number, std::size_t index) {
   }
   if (key.plan != taking) {
     if (in_chain) return;
-    if (key.plan == Plan::park && may_park_) return source.parked.add(index);
+    if (key.plan == Plan::park && (may_park_ || message.position < key.chain_start)) return source.parked.add(index);
     if (!std::exchange(key.any_skipped, true)) ++skipped_keys_;
     return source.skipped.add(index);
   }

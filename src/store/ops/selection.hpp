@@ -37,11 +37,13 @@ class Selection {
 
  private:
   // What to do with a key's messages from here on.
-  enum class Plan : std::uint8_t { take, take_from_chain, skip, park };
+  // `defer` is for a key with a chain while room is scarce: only what must precede the chain is then parked.
+  enum class Plan : std::uint8_t { take, take_from_chain, skip, park, defer };
   struct KeyPlan {
     Plan plan = Plan::take;
     bool any_taken = false;
     bool any_skipped = false;
+    Position chain_start = 0;  // if deferred
   };
 
   void scan_ready_rows();
@@ -52,7 +54,7 @@ class Selection {
   bool may_read(const Work& row);
   std::uint32_t add_source(Work row);
   void consider(std::uint32_t source, std::size_t index);
-  KeyPlan& plan_for(Key key, const Work& row);
+  KeyPlan& plan_for(const Facts& message, const Work& row);
   bool fits(const Progress& progress, std::size_t size);
 
   Tables& tables_;

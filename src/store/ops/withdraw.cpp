@@ -17,6 +17,7 @@ std::size_t withdraw(Tables& tables, Sink& sink, const Segment& segment, const s
   const Mask members = members_of(matches);
   tables.routing.set_owed(segment, sink.id, tables.routing.owed(segment, sink.id) - members);
   tables.note_settled(segment.id);
+  tables.pressure.withdrawn_from.insert(segment.id);
   return members.size();
 }
 

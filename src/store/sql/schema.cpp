@@ -27,8 +27,8 @@ CREATE TABLE sink(id INTEGER PRIMARY KEY, name, pending, leased, retrying, dead,
                   retry_after_until, last_pass_started, last_success, last_failure, last_error);
 
 CREATE TABLE rerouted(segment, sink, mask, PRIMARY KEY(segment, sink)) WITHOUT ROWID;
-CREATE TABLE history(segment INTEGER PRIMARY KEY, settled_at);
-CREATE INDEX history_by_age ON history(settled_at);
+CREATE TABLE history(segment INTEGER PRIMARY KEY, settled_at, is_passed_over DEFAULT 0);
+CREATE INDEX history_by_age ON history(is_passed_over, settled_at);
 
 CREATE TABLE dedupe(serial INTEGER PRIMARY KEY, at, nonce, entries);
 
