@@ -26,6 +26,7 @@ class Budget {
       held_ += amount;
       return true;
     }
+    std::size_t limit() const { return budget_.limit_; }
     void release() {
       if (held_ > 0) budget_.used_.fetch_sub(held_, std::memory_order_relaxed);
       held_ = 0;

@@ -10,7 +10,10 @@ namespace {
 using ErrorCode = boost::system::error_code;
 
 constexpr std::size_t read_size_min = 2 * KiB;
+constexpr std::size_t read_size_usual = 8 * KiB;
 constexpr std::size_t read_size_max = 32 * KiB;
+// Every connection has this much without asking, so that large headers cannot starve small ones.
+constexpr std::size_t free_head_bytes = 8 * KiB;
 
 // How long a refused client may go on sending before the connection is cut.
 constexpr Duration drain_time = 2s;
@@ -21,6 +24,8 @@ Connection::Connection(Socket socket, Site& site)
     : socket_(std::move(socket)),
       site_(site),
       slot_(site.limits.connections),
+      head_share_(site.limits.head_bytes),
+      large_buffer_(site.limits.large_buffers),
       request_(site.limits.body_bytes),
       over_limit_(!slot_.try_add(1)),
       watchdog_(socket_.get_executor()),
@@ -90,6 +95,7 @@ void Connection::admit(RequestReader& reader) {
       throw Refusal(Code::unauthorized, "this listener now needs a client certificate that this connection lacks");
     }
     if (finishing_) throw Refusal(Code::shutting_down, "the agent is shutting down");
+    account_for_head();
     reader.limit_body(site_.service.admit(request_));
   } catch (const Refusal&) {
     // A body that is already here can be passed over, which keeps the connection usable.
@@ -107,11 +113,27 @@ void Connection::admit(RequestReader& reader) {
   }
 }
 
+std::size_t Connection::input_allowance() const { return (has_large_buffer_ ? read_size_max : read_size_usual) + KiB; }
+
+void Connection::account_for_head() {
+  const auto held = std::max(input_.capacity(), input_allowance()) - input_allowance() + request_.header_bytes_held();
+  const auto excess = std::max(held, free_head_bytes) - free_head_bytes;
+  if (excess == head_bytes_held_) return;
+  head_share_.release();
+  head_bytes_held_ = head_share_.try_add(excess) ? excess : 0;
+  if (head_bytes_held_ != excess)
+    throw Refusal(Code::overloaded, "too many requests with large headers are in progress; try again shortly");
+}
+
 asio::mutable_buffer Connection::space_to_read(const RequestReader& reader) {
-  // The buffer grows only for clients that send much.
+  // The buffer grows only for clients that send much, and only for so many of them.
   const std::size_t expected = reader.is_header_done() ? reader.content_length().value_or(read_size_max) + KiB : 0;
-  const std::size_t wanted = std::clamp(expected, read_size_min, read_size_max);
-  return input_.prepare(std::max(wanted, input_.capacity() - input_.size()));
+  if (expected > read_size_usual && !has_large_buffer_) has_large_buffer_ = large_buffer_.try_add(1);
+  const std::size_t wanted = std::clamp(expected, read_size_min, input_allowance() - KiB);
+  if (input_.capacity() > input_allowance() && input_.size() <= KiB) input_.shrink_to_fit();
+  const auto space = input_.prepare(std::max(wanted, input_.capacity() - input_.size()));
+  account_for_head();
+  return space;
 }
 
 bool Connection::note_read(asio::mutable_buffer space, std::tuple<ErrorCode, std::size_t> result) {
@@ -193,8 +215,11 @@ Task<> Connection::drain() {
   last_progress_ = Timer::clock_type::now() + drain_time - site_.limits.without_progress;
   watch_progress();
   input_.clear();
+  input_.shrink_to_fit();
+  head_share_.release();
+  thread_local std::array<char, read_size_max> discarded;
   while (!error)
-    std::tie(error, std::ignore) = co_await socket_.async_read_some(input_.prepare(read_size_max), use_task_with_error);
+    std::tie(error, std::ignore) = co_await socket_.async_read_some(asio::buffer(discarded), use_task_with_error);
 }
 
 void Connection::finish() {

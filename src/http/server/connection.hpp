@@ -28,6 +28,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Gives the reader what has arrived. True once the request is whole.
   bool parse(RequestReader& reader);
   void admit(RequestReader& reader);
+  // Refuses if the process holds too much for headers already.
+  void account_for_head();
+  std::size_t input_allowance() const;
   asio::mutable_buffer space_to_read(const RequestReader& reader);
   bool note_read(asio::mutable_buffer space, std::tuple<boost::system::error_code, std::size_t> result);
   void decrypt(const std::string& received);
@@ -45,7 +48,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Socket socket_;
   Site& site_;
-  Budget::Share slot_;
+  Budget::Share slot_, head_share_, large_buffer_;
+  std::size_t head_bytes_held_ = 0;
+  bool has_large_buffer_ = false;
   boost::beast::flat_buffer input_;
   std::string output_;
   std::size_t sent_ = 0;

@@ -10,12 +10,17 @@ namespace {
 
 // Every request has this much without asking, so that large uploads cannot starve small ones.
 constexpr std::size_t free_body_bytes = 4 * KiB;
+constexpr std::size_t kept_header_bytes = 4 * KiB;
 
 }  // namespace
 
 void Request::clear() {
   field_text_.clear();
   fields_.clear();
+  if (header_bytes_held() > kept_header_bytes) {
+    field_text_.shrink_to_fit();
+    fields_.shrink_to_fit();
+  }
   body.clear();
   if (body.capacity() > free_body_bytes) body.shrink_to_fit();
   body_share_.release();
@@ -58,6 +63,9 @@ std::optional<std::string_view> Request::header(std::string_view name) const {
 void Request::hold_body_bytes(std::size_t total) {
   const auto covered = std::max(body_bytes_held_, free_body_bytes);
   if (total > covered && !body_share_.try_add(total - covered)) {
+    if (total > body_share_.limit())
+      throw Refusal(Code::too_large,
+                    "the request would take more than " + format_size(body_share_.limit()) + " of memory");
     throw Refusal(Code::overloaded, "too many large requests are in progress; try again shortly");
   }
   body_bytes_held_ = std::max(body_bytes_held_, total);

@@ -40,6 +40,8 @@ class Request {
     for (const Field& field : fields_) visit(name_of(field), value_of(field));
   }
 
+  std::size_t header_bytes_held() const { return field_text_.capacity() + fields_.capacity() * sizeof(Field); }
+
   // Accounts for `total` bytes of body, or refuses if the process holds too many already.
   void hold_body_bytes(std::size_t total);
   std::size_t body_bytes_held() const { return body_bytes_held_; }

@@ -14,6 +14,8 @@ struct Limits {
   Budget connections{10'000};
   Budget body_bytes{256 * MiB};
   Duration without_progress = 60s;
+  Budget head_bytes{64 * MiB};  // of headers and unparsed input, beyond what each connection may always have
+  Budget large_buffers{1024};   // connections that read much at a time
 };
 
 class Connection;
