@@ -7,11 +7,10 @@
 
 #include <fmt/core.h>
 #include <netinet/in.h>
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 
 #include "loadgen/socket.hpp"
+#include "loadgen/tls.hpp"
 #include "support/scratch.hpp"
 
 namespace outbox::test {
@@ -24,27 +23,12 @@ template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 Owned<SSL_CTX> make_self_signed_context(const std::string& certificate_file) {
-  const Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
-  const Owned<X509> certificate(X509_new(), X509_free);
-  X509* const made = certificate.get();
-  X509_set_version(made, X509_VERSION_3);
-  ASN1_INTEGER_set(X509_get_serialNumber(made), 1);
-  X509_gmtime_adj(X509_getm_notBefore(made), -3600);
-  X509_gmtime_adj(X509_getm_notAfter(made), 86400);
-  X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
-                             reinterpret_cast<const unsigned char*>("test receiver"), -1, -1, 0);
-  X509_set_issuer_name(made, X509_get_subject_name(made));
-  X509_set_pubkey(made, key.get());
-  const Owned<X509_EXTENSION> names(
-      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, "IP:127.0.0.1,DNS:localhost"), X509_EXTENSION_free);
-  X509_add_ext(made, names.get(), -1);
-  X509_sign(made, key.get(), EVP_sha256());
-
-  const Owned<BIO> file(BIO_new_file(certificate_file.c_str(), "w"), BIO_free_all);
+  const auto key_file = certificate_file + ".key";
+  loadgen::write_self_signed(certificate_file, key_file);
   Owned<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  if (PEM_write_bio_X509(file.get(), made) != 1 || SSL_CTX_use_certificate(context.get(), made) != 1 ||
-      SSL_CTX_use_PrivateKey(context.get(), key.get()) != 1) {
-    throw std::runtime_error("cannot make a certificate");
+  if (SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) != 1 ||
+      SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1) {
+    throw std::runtime_error("cannot use a new certificate");
   }
   return context;
 }

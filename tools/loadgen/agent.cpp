@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <iomanip>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -49,8 +50,15 @@ Agent::Agent(EventLoop& loop, const AgentOptions& options, const Url& receiver, 
   std::ofstream config(config_path());
   config << "data_dir = " << data_path() << '\n';  // A path prints in quotes, escaped as TOML needs.
   if (options.shards) config << "shards = " << *options.shards << '\n';
-  config << fmt::format("\n[ingest]\nlisten = \"{}\"\n", ingest_port_.url().authority())
-         << fmt::format("\n[admin]\nlisten = \"{}\"\n", admin_port_.url().authority())
+  config << fmt::format("\n[ingest]\nlisten = \"{}\"\n", url_.authority());
+  if (!options.token.empty()) config << "tokens = [" << std::quoted(options.token) << "]\n";
+  if (options.tls) {
+    const auto certificate = scratch_.path() / "cert.pem", key = scratch_.path() / "key.pem";
+    write_self_signed(certificate, key);
+    config << "tls = { cert = " << certificate << ", key = " << key << " }\n";
+    url_.tls = true;
+  }
+  config << fmt::format("\n[admin]\nlisten = \"{}\"\n", admin_port_.url().authority())
          << fmt::format("\n[sinks.receiver]\ntype = \"http\"\nurl = \"http://{}/events\"\nformat = \"{}\"\n",
                         receiver.authority(), name_of(format));
   if (options.quick_retries) {

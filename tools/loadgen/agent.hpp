@@ -18,6 +18,8 @@ struct AgentOptions {
   std::filesystem::path scratch_parent;  ///< Empty for the system's temporary directory.
   std::optional<std::uint64_t> shards;
   bool quick_retries = false;
+  bool tls = false;
+  std::string token;
   std::string extra_toml;  ///< Follows the sink's table, so keys before any heading are the sink's.
 };
 
@@ -38,7 +40,7 @@ class Agent {
   /// Throws if the agent has ended without being told to.
   void check_alive();
 
-  const Url& url() const { return ingest_port_.url(); }
+  const Url& url() const { return url_; }
 
   /// The highest of all the lives that have ended.
   std::uint64_t peak_rss_bytes() const { return peak_rss_bytes_; }
@@ -58,6 +60,7 @@ class Agent {
   ScratchDirectory scratch_;
   ReservedPort ingest_port_;
   ReservedPort admin_port_;
+  Url url_ = ingest_port_.url();
   std::optional<Process> process_;  // After `scratch_`, so that it dies before its files go.
   bool stopping_ = false;
   std::uint64_t peak_rss_bytes_ = 0;

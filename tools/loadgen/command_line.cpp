@@ -85,10 +85,11 @@ class CommandLine {
  private:
   void add_stress() {
     add_scenario("stress", "Measure throughput and latency under load");
-    add_text("--url", "URL", "Load a running server: http://HOST:PORT or redis://HOST:PORT", [this](const auto& text) {
-      options_.url = parse_url(text);
-      require(options_.url.has_value(), "--url takes http://HOST:PORT or redis://HOST:PORT, not " + text);
-    });
+    add_text("--url", "URL", "Load a running server: http(s)://HOST:PORT or redis://HOST:PORT",
+             [this](const auto& text) {
+               options_.url = parse_url(text);
+               require(options_.url.has_value(), "--url takes http(s)://HOST:PORT or redis://HOST:PORT, not " + text);
+             });
     command_->add_option("--receiver-port", options_.receiver.port, "Loopback port that the sink at --url posts to")
         ->type_name("PORT");
     add_choice("--sink", {"up", "down"}, sink_, "down measures ingest alone [up; down if --url has no receiver]");
@@ -132,6 +133,7 @@ class CommandLine {
       agent.executable = path;
     })->check(CLI::ExistingFile.description(""));
     add_count("--shards", small_count, agent.shards, "Its threads [its own default]");
+    command_->add_flag("--tls", agent.tls, "Give it a new certificate, and send over TLS");
     add_text("--agent-config", "FILE", "TOML to append to its configuration, after the sink's keys",
              [&](const auto& path) { agent.extra_toml = read_file(path) + '\n'; });
     add_list("--agent-toml", "TEXT", toml_lines_, "A line to append after that; repeatable");
@@ -151,6 +153,8 @@ class CommandLine {
     auto* named = add_list("--topic", "NAME", topics_, "Repeatable; requests take turns [readings]");
     add_count("--topics", small_count, topic_count_, "Use topic-1 to topic-N")->excludes(named);
     add_list("--header", "'NAME: VALUE'", options_.requests.headers, "Add to each request; repeatable");
+    add_text("--token", "TEXT", "Send as a Bearer token, which an --agent is set to demand",
+             [this](const auto& token) { options_.agent.token = token; });
     command_->add_flag("--idempotency-keys", options_.requests.idempotency_keys, "A distinct key for each request");
   }
 
@@ -181,6 +185,8 @@ class CommandLine {
     require(has_agent || (options_.agent.extra_toml.empty() && !options_.agent.shards),
             "--shards, --agent-config and --agent-toml need --agent");
 
+    require(has_agent || !options_.agent.tls, "--tls needs --agent; for a running server, give an https:// --url");
+
     const bool can_deliver = has_agent || (options_.receiver.port != 0 && !options_.url->redis);
     require(can_deliver || sink_ != "up", "--sink up needs --agent, or an http --url and --receiver-port");
     options_.sink_up = can_deliver && sink_ != "down";
@@ -208,6 +214,7 @@ class CommandLine {
     requests.json_lines = load.batch > 1;
     for (std::uint64_t topic = 1; topic <= topic_count_; ++topic) topics_.push_back("topic-" + std::to_string(topic));
     if (!topics_.empty()) requests.topics = topics_;
+    if (!options_.agent.token.empty()) requests.headers.push_back("Authorization: Bearer " + options_.agent.token);
     for (const std::string& header : requests.headers) {
       require(header.find(':') != std::string::npos, "--header takes 'NAME: VALUE', not " + header);
     }

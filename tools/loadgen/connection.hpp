@@ -9,6 +9,7 @@
 #include "loadgen/descriptor.hpp"
 #include "loadgen/event_loop.hpp"
 #include "loadgen/socket.hpp"
+#include "loadgen/tls.hpp"
 
 namespace loadgen {
 
@@ -38,11 +39,15 @@ class Connection : private Watcher {
 
  private:
   void on_ready(std::uint32_t epoll_events) final;
+  void shake_hands();
   void receive();
+  /// Returns 0 if nothing has come, and nothing at the end.
+  std::optional<std::size_t> read_some();
   void await_writable(bool wanted);
 
   EventLoop& loop_;
   Descriptor socket_;
+  TlsLink tls_{nullptr, nullptr};
   bool connecting_ = false;
   bool awaiting_writable_ = false;
   std::vector<char> input_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include <poll.h>
 #include <sys/epoll.h>
 
 namespace loadgen {
@@ -44,7 +45,10 @@ void EventLoop::wait_and_dispatch(Time deadline) {
   const timespec timeout{.tv_sec = wait_ns / std::nano::den, .tv_nsec = wait_ns % std::nano::den};
 
   std::array<epoll_event, 256> events;
-  const int count = epoll_pwait2(epoll_.get(), events.data(), events.size(), &timeout, nullptr);
+  const auto take_ready = [&] { return epoll_wait(epoll_.get(), events.data(), events.size(), 0); };
+  int count = take_ready();
+  pollfd readable{.fd = epoll_.get(), .events = POLLIN};
+  if (count == 0 && ppoll(&readable, 1, &timeout, nullptr) > 0) count = take_ready();
   if (count < 0) {
     if (errno != EINTR) checked(count, "wait for events");
     return;

@@ -53,6 +53,8 @@ void add_violations(Report& report, const std::string& field, std::uint64_t coun
 
 void catch_interruptions() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, [](int) { interrupted = 1; });
+  // OpenSSL writes without MSG_NOSIGNAL.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 Rig::Rig(const Options& options, Report& report)

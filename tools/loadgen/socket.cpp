@@ -28,7 +28,8 @@ Descriptor open_socket(int family) {
 
 std::optional<Url> parse_url(std::string_view text) {
   const bool redis = text.starts_with("redis://");
-  if (!redis && !text.starts_with("http://")) return std::nullopt;
+  const bool tls = text.starts_with("https://");
+  if (!redis && !tls && !text.starts_with("http://")) return std::nullopt;
   text.remove_prefix(text.find("//") + 2);
   if (text.ends_with('/')) text.remove_suffix(1);
 
@@ -36,10 +37,10 @@ std::optional<Url> parse_url(std::string_view text) {
   if (colon == 0 || colon == std::string_view::npos) return std::nullopt;
   const auto port = parse_integer<std::uint16_t>(text.substr(colon + 1));
   if (!port) return std::nullopt;
-  return Url{.redis = redis, .host = std::string(text.substr(0, colon)), .port = *port};
+  return Url{.redis = redis, .host = std::string(text.substr(0, colon)), .port = *port, .tls = tls};
 }
 
-Address::Address(const Url& url) {
+Address::Address(const Url& url) : has_tls_(url.tls) {
   const std::string host = url.host.starts_with('[') ? url.host.substr(1, url.host.size() - 2) : url.host;
   int error = 0;
   for (const int family : {AF_INET, AF_INET6}) {

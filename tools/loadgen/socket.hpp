@@ -16,11 +16,12 @@ struct Url {
   bool redis = false;
   std::string host = "127.0.0.1";  ///< An IPv6 address keeps its brackets.
   std::uint16_t port = 0;
+  bool tls = false;
 
   std::string authority() const { return host + ':' + std::to_string(port); }
 };
 
-/// Reads `http://HOST:PORT` or `redis://HOST:PORT`.
+/// Reads `http(s)://HOST:PORT` or `redis://HOST:PORT`.
 std::optional<Url> parse_url(std::string_view text);
 
 class Address {
@@ -30,10 +31,12 @@ class Address {
 
   /// A non-blocking socket that has begun to connect here. A failure shows as an event on it.
   Descriptor start_connecting() const;
+  bool has_tls() const { return has_tls_; }
 
  private:
   sockaddr_storage storage_{};
   socklen_t size_ = 0;
+  bool has_tls_;
 };
 
 /// A loopback port that is bound but refuses connections until somebody listens on it.
