@@ -1,5 +1,7 @@
 #include "deliver/dispatch.hpp"
 
+#include <algorithm>
+
 namespace outbox::deliver {
 
 std::span<const Parcel> Dispatch::next() {

@@ -1,7 +1,9 @@
 #include <boost/asio/use_future.hpp>
 
 #include "http/server/listener.hpp"
+#include "http/server/tls.hpp"
 #include "ingest/fixture.hpp"
+#include "loadgen/tls.hpp"
 #include "runtime/shard.hpp"
 
 namespace outbox::test {
@@ -10,7 +12,13 @@ namespace {
 // The server alone, since the agent's own limits are too large to reach in a test.
 class SmallServer final : http::Service {
  public:
-  explicit SmallServer(Duration without_progress = 1h) : limits_{Budget(3), Budget(100 * KiB), without_progress} {
+  explicit SmallServer(Duration without_progress = 1h, bool has_tls = false)
+      : limits_{Budget(3), Budget(100 * KiB), without_progress} {
+    if (has_tls) {
+      const http::TlsContext::Files files{scratch_ / "cert.pem", scratch_ / "key.pem"};
+      loadgen::write_self_signed(files.cert, files.key);
+      server_.use_tls(std::make_shared<http::TlsContext>(files));
+    }
     accepting_ = asio::co_spawn(shard_.executor(), listener_.accept_for({&server_}), asio::use_future);
   }
   ~SmallServer() override {
@@ -37,6 +45,7 @@ class SmallServer final : http::Service {
     co_await work.async_wait(use_task);
   }
 
+  Scratch scratch_;
   http::Limits limits_;
   Shard shard_{0};
   http::Server server_{shard_.executor(), *this, limits_};
@@ -79,6 +88,25 @@ TEST(ServerLimits, AConnectionWithoutProgressIsClosed) {
     wire.send(sent);
     EXPECT_TRUE(wire.ends()) << sent;
   }
+}
+
+constexpr std::string_view start_of_handshake = "\x16\x03\x01";
+
+TEST(ServerLimits, AHandshakeWithoutProgressIsClosed) {
+  const SmallServer server(20ms, true);
+  Wire wire = server.connect();
+  wire.send(start_of_handshake);
+  EXPECT_TRUE(wire.ends());
+}
+
+TEST(ServerLimits, HandshakesCountAsConnections) {
+  const SmallServer server(1h, true);
+  std::vector<Wire> held;
+  while (held.size() < 3) held.emplace_back(server.connect()).send(start_of_handshake);
+  EXPECT_TRUE(server.connect().ends());
+  held.pop_back();
+  // Plain HTTP gets its refusal only if there is room for it.
+  EXPECT_TRUE(eventually([&] { return server.post(1).status == 400; }));
 }
 
 TEST(ServerLimits, WaitingForTheServerIsNotALackOfProgress) {

@@ -37,6 +37,8 @@ class RequestReader final : public boost::beast::http::basic_parser<true> {
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, Error& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Error& /*error*/) override {}
   void on_finish_impl(Error& /*error*/) override {}
+  // NOLINTNEXTLINE(modernize-use-override): only newer versions of Beast have it.
+  void on_trailer_field_impl(boost::beast::http::field /*field*/, Text /*name*/, Text /*value*/, Error& /*error*/) {}
 
   Request& request_;
   int version_ = 11;

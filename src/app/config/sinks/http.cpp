@@ -1,6 +1,7 @@
 #include "app/config/sinks/http.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/config/credentials.hpp"
 #include "app/config/sinks/types.hpp"

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/config/sinks/types.hpp"
 #include "core/text.hpp"
