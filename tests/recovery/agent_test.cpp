@@ -2,6 +2,9 @@
 #include <set>
 #include <thread>
 
+#include <sched.h>
+#include <sys/mount.h>
+
 #include "core/hash.hpp"
 #include "e2e_delivery/common.hpp"
 #include "store/sql/page.hpp"
@@ -130,6 +133,40 @@ TEST_F(Backlog, StaysAsItIsWhileNoCopyCanBeMade) {
   EXPECT_EQ(expect_the_rest_to_arrive(), 1024);
 }
 
+TEST_F(Backlog, SaysSoWhenTheDiskHasNoRoomForACopy) {
+  if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
+    GTEST_SKIP() << "mounting a small filesystem needs CAP_SYS_ADMIN";
+  }
+  ASSERT_EQ(agent.stop(), 0);
+  overwrite(database, 200, "damage");
+  const auto damaged = read_file(database);
+  const auto mount_with = [&](unsigned long flags, std::size_t size) {
+    return mount("tmpfs", agent.data_dir.c_str(), "tmpfs", flags, fmt::format("size={},mode=0700", size).c_str());
+  };
+  ASSERT_EQ(mount_with(0, damaged.size()), 0);
+  File(database, O_WRONLY | O_CREAT).write(damaged);
+  // Too little for the empty tables, for the messages, and for those and their WAL.
+  for (const std::size_t room : {8'000, 200'000, 500'000}) {
+    ASSERT_EQ(mount_with(MS_REMOUNT, damaged.size() + room), 0);
+    const Finished run = run_outboxd(agent.launch);
+    EXPECT_EQ(run.exit_code, 1);
+    EXPECT_THAT(run.err, AllOf(HasSubstr("no room for a salvaged copy"), HasSubstr("outboxd export")));
+    EXPECT_TRUE(read_file(database) == damaged);
+    EXPECT_GE(fs::space(agent.data_dir).available, room - 4096);
+  }
+  ASSERT_EQ(mount_with(MS_REMOUNT, 1 << 30), 0);
+  agent.start();
+  EXPECT_EQ(expect_the_rest_to_arrive(), 0);
+  EXPECT_EQ(agent.stop(), 0);
+  umount2(agent.data_dir.c_str(), MNT_DETACH);
+}
+
+TEST_F(Backlog, SurvivesAWalThatIsDamagedUnderARunningAgent) {
+  overwrite(database + "-wal", 200'000, std::string(fs::file_size(database + "-wal") - 200'000, 'x'));
+  EXPECT_EQ(agent.admin_post("/v1/maintain", "{}").status, 200);
+  EXPECT_LT(expect_the_rest_to_arrive(), 10'000);
+}
+
 TEST_F(Backlog, IsRestoredFromABackupThatWasMadeUnderWrites) {
   std::atomic<int> acknowledged = 0;
   std::jthread producer([&](const std::stop_token& stop) {
@@ -159,6 +196,22 @@ TEST_F(Backlog, IsRestoredFromABackupThatWasMadeUnderWrites) {
   EXPECT_TRUE(std::set(lines.begin(), lines.end()) == sent);
 }
 
+TEST(Restore, BesideTheEmptyWalOfACleanStopKeepsLaterMessagesThroughAKill) {
+  AgentProcess agent;
+  const auto backup = agent.scratch / "backup.db";
+  ASSERT_EQ(agent.post("/ingest", "[1]").status, 202);
+  ASSERT_EQ(agent.admin_post("/v1/backup", fmt::format(R"({{"path":"{}"}})", backup)).status, 200);
+  ASSERT_EQ(agent.post("/ingest", "[2]").status, 202);
+  ASSERT_EQ(agent.stop(), 0);
+  fs::copy_file(backup, agent.data_dir + "/outbox.db", fs::copy_options::overwrite_existing);
+  agent.start();
+  ASSERT_EQ(agent.post("/ingest", "[3]").status, 202);
+  agent.kill();
+  agent.start();
+  EXPECT_THAT(agent.take_payloads(), ElementsAre("[1]", "[3]"));
+  EXPECT_THAT(agent.status()["storage"]["incidents"].items(), IsEmpty());
+}
+
 TEST(Damage, AFileOfNoiseIsSetAside) {
   AgentProcess agent;
   ASSERT_EQ(agent.stop(), 0);
@@ -168,6 +221,26 @@ TEST(Damage, AFileOfNoiseIsSetAside) {
   EXPECT_EQ(read_file(agent.status()["storage"]["incidents"][0]["set_aside"].text()), noise);
   EXPECT_EQ(agent.post("/ingest", "[1]").status, 202);
   EXPECT_THAT(agent.take_payloads(), ElementsAre("[1]"));
+}
+
+TEST(Damage, ABatchInFlightAndAWaitingClaimOutliveARecovery) {
+  std::atomic<bool> hangs = true;
+  const Receiver receiver([&](const Received&) { return hangs ? Reply::hang() : Reply(); });
+  const AgentProcess agent(http_sink(receiver.url(), "topics = ['pushed']\ntimeout = '1s'") +
+                           "[sinks.workers]\ntype = 'pull'\ntopics = ['pulled']");
+  Wire worker(agent.admin_address);
+  worker.send(format_request("POST", "/v1/sinks/workers/claim", R"({"wait":"20s"})",
+                             {{"Authorization", "Bearer " + agent.token}}));
+  ASSERT_EQ(agent.post("/ingest/pushed", "[1]").status, 202);
+  ASSERT_TRUE(eventually([&] { return receiver.request_count() > 0; }));
+  // A table that no commit has touched, and so is not in the WAL.
+  overwrite(agent.data_dir + "/outbox.db", store::offset_of_page(15) + 100, "damage");
+  EXPECT_EQ(agent.admin_post("/v1/verify", "{}").json()["ok"].text(), "false");
+
+  hangs = false;
+  ASSERT_EQ(agent.post("/ingest/pulled", "[2]").status, 202);
+  EXPECT_EQ(payload_of(worker.read_response().json()["messages"][0]), "[2]");
+  EXPECT_TRUE(reaches(agent, "delivered", 1));
 }
 
 TEST(Damage, ANewerFileStaysUntouchedEvenIfItIsDamaged) {

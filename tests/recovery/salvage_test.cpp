@@ -83,12 +83,13 @@ TEST_F(Stopped, AFewFlippedBytesCostOnlyTheSegmentsThatTheyHit) {
     std::mt19937_64 random(seed);
     KeptStore copy(original.files());
     std::set<SegmentId> hit;
-    bool may_repeat = false;
+    bool may_repeat = false, has_notes = true;
     for (auto flips = 1 + random() % 4; flips > 0; --flips) {
       const auto bits = static_cast<unsigned>(1 + random() % 255);
       if (random() % 8 == 0) {
         const std::string suffix = random() % 2 == 0 ? "-wal" : "-notes";
         copy.flip(suffix, random() % fs::file_size(copy.options.file.native() + suffix), bits);
+        has_notes &= suffix != "-notes";
         continue;
       }
       // Pages keep their headers at the start and their rows at the end.
@@ -104,11 +105,12 @@ TEST_F(Stopped, AFewFlippedBytesCostOnlyTheSegmentsThatTheyHit) {
     const auto fate = original.drain(copy);
     EXPECT_THAT(fate.lost_segments, IsSubsetOf(hit));
     EXPECT_LE(fate.incidents, 1);
-    if (may_repeat) {
+    // Only the notes know how long the newest segment was.
+    const SegmentId newest = segment_of(original.messages().rbegin()->first);
+    EXPECT_TRUE(fate.counted >= fate.lost || (!has_notes && fate.lost_segments.contains(newest)));
+    if (!may_repeat) {
       // Where the rows went with the messages, delivered ones may be counted too.
-      EXPECT_GE(fate.counted, fate.lost);
-    } else {
-      EXPECT_EQ(fate.counted, fate.lost);
+      EXPECT_LE(fate.counted, fate.lost);
       EXPECT_EQ(fate.repeats, 0);
     }
     with_incidents += fate.incidents;

@@ -14,13 +14,6 @@ constexpr std::string_view marker = "outboxd_export";
 bool needs_escape(char c) { return c == '%' || static_cast<unsigned char>(c) >= 0x80; }
 bool is_unfit_for_header(char c) { return is_control(c) && c != '\t'; }
 
-// Those that would say something about the request that loads the message, and not about the message.
-bool is_about_request(std::string_view name) {
-  constexpr std::array names{"authorization",   "connection", "expect",           "host",
-                             "idempotency-key", "origin",     "transfer-encoding"};
-  return name.starts_with("content-") || name.starts_with("ce-") || std::ranges::count(names, name) != 0;
-}
-
 // Writes the headers, and takes what they carry out of the message.
 void write_headers(json::Writer& json, Messages& message) {
   const auto write = [&](std::string_view name, std::string_view value) {
@@ -30,8 +23,7 @@ void write_headers(json::Writer& json, Messages& message) {
   json.key("headers").begin_object();
   std::erase_if(envelope.attributes, [&](const Attribute& attribute) {
     if (attribute.kind == Attribute::Kind::meta) write("outbox-meta-" + attribute.name, attribute.value);
-    if (attribute.kind == Attribute::Kind::header) write(attribute.name, attribute.value);
-    return attribute.kind == Attribute::Kind::meta || attribute.kind == Attribute::Kind::header;
+    return attribute.kind == Attribute::Kind::meta;
   });
   if (envelope.max_attempts != 0) write("outbox-max-attempts", std::to_string(envelope.max_attempts));
   if (envelope.max_age != Duration::zero()) {
@@ -58,12 +50,12 @@ std::vector<std::string> read_headers(std::string_view object) {
   for (json::Children each(object); each.next();) {
     const auto name = to_lower(json::unquote(each.name, scratch));
     const auto value = http::percent_decode(json::text_of(each.value, scratch));
-    if (name.empty() || name.find_first_of(": \t") != std::string::npos || std::ranges::any_of(name, is_control) ||
-        std::ranges::any_of(value, is_unfit_for_header)) {
+    if (!name.starts_with("outbox-") || name.find_first_of(": \t") != std::string::npos ||
+        std::ranges::any_of(name, is_control) || std::ranges::any_of(value, is_unfit_for_header)) {
       throw std::invalid_argument(fmt::format("'{}' cannot be sent as a header", printable(name, 60)));
     }
     // The second form is libcurl's for a header with no value.
-    if (!is_about_request(name)) headers.push_back(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
+    headers.push_back(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
   }
   return headers;
 }

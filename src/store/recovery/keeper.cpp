@@ -80,7 +80,12 @@ void Keeper::recover(const std::string& cause) {
   }
   is_replaced_ = true;
   lacks_commits_ = false;
-  start_engine();
+  try {
+    start_engine();
+  } catch (const StoreError& error) {
+    is_replaced_ = error.kind != StoreError::Kind::damaged;
+    throw;
+  }
 }
 
 void Keeper::start_engine() {

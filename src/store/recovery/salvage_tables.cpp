@@ -14,6 +14,7 @@ Salvage::Salvage(const Image& image, Database& target, Plan plan)
       found_sinks_(target, plan_.sinks),
       target_log_(target),
       routing_(target) {
+  plan_.lacks_commits |= !image.stray_frames().empty();
   target_log_.load(no_segment);
   target_.run("DELETE FROM meta");
   bool is_work_whole = true;

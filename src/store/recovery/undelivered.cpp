@@ -18,8 +18,7 @@ std::uint64_t for_each_undelivered(const std::filesystem::path& file,
   Database scratch("");
   prepare_schema(scratch);
   scratch.run("BEGIN");
-  Salvage salvage(image, scratch,
-                  {.notes = std::move(notes), .lacks_commits = image.is_wal_damaged(), .copies_messages = false});
+  Salvage salvage(image, scratch, {.notes = std::move(notes), .copies_messages = false});
 
   std::deque<std::string> names;
   std::uint64_t unreadable = 0, corrupt = 0;
