@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/clock.hpp"
 #include "core/json/view.hpp"
 
 namespace outbox::app {
@@ -15,6 +16,7 @@ struct Target {
   std::string data_dir;
   std::string url;
   std::string token;
+  std::string ca_file, cert_file, key_file;
 };
 
 // A part of a reply. Absent members and null read as empty, or as zero.
@@ -24,6 +26,7 @@ class Value {
 
   Value operator[](std::string_view name) const { return Value(json::child(json_, name).value_or("null")); }
   explicit operator bool() const { return json_ != "null"; }
+  bool is_true() const { return json_ == "true"; }
   std::string_view json() const { return json_; }
   // Safe to print.
   std::string text(std::size_t size_max = 2000) const;
@@ -45,18 +48,27 @@ struct Answer {
 // A blocking client of one of the agent's listeners.
 class Remote {
  public:
-  enum class Listener { ingest, admin };
+  enum class Listener { ingest, admin, admin_without_token };
 
-  Remote(const Target& target, Listener listener);
+  // `patience` is how long the agent may stay silent.
+  Remote(const Target& target, Listener listener, Duration patience = 2min);
   ~Remote();
 
   Answer call(const std::string& path, std::optional<std::string_view> body, std::vector<std::string> headers = {});
   // These return the reply's JSON, or throw the agent's refusal.
   std::string get(const std::string& path);
   std::string post(const std::string& path, std::string_view body = "");
+  // Throws what went wrong, and what to do about it.
+  [[noreturn]] void fail(const Answer& answer);
+
+  std::string origin() const;
+  const std::string& token() const { return token_; }
 
  private:
   struct Connection;
+
+  std::string body_or_fail(Answer answer);
+  std::string advice_on(const Answer& answer);
 
   std::function<std::string()> find_url_;  // unset if the URL was given
   std::string url_;
