@@ -9,7 +9,7 @@ if(OUTBOXD_FUZZ)
     core/messages core/text core/units
     http/percent http/server/request
     ingest/builder ingest/cloudevents ingest/content_encoding ingest/directives ingest/json_check ingest/keys ingest/parse
-    store/log/part_codec store/log/segment
+    store/log/part_codec store/log/segment store/recovery/cells
     deliver/formats deliver/sinks/postgres/rows deliver/sinks/postgres/sql_rows)
   list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
   add_library(fuzz_base STATIC entry.cpp request.cpp ${parsers})
@@ -20,7 +20,7 @@ else()
   target_link_libraries(fuzz_base PUBLIC outbox_ingest outbox_deliver)
 endif()
 target_include_directories(fuzz_base PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(fuzz_base PUBLIC PkgConfig::zstd ZLIB::ZLIB simdjson::simdjson)
+target_link_libraries(fuzz_base PUBLIC PkgConfig::zstd SQLite::SQLite3 ZLIB::ZLIB simdjson::simdjson)
 
 file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
 if(NOT OUTBOXD_POSTGRES)

@@ -101,7 +101,8 @@ void try_input(std::string_view input) {
     const Messages& messages = segment.messages;
     std::string content;
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      invariant(segment.facts(i).size == messages.payload(i).size(), "the facts are the message's");
+      invariant(!segment.holds(i) || segment.facts(i).size == messages.payload(i).size(),
+                "the facts are the message's");
       content.append(messages.ordering_key(i)).append(messages.payload(i));
     }
     invariant(content == messages.bytes, "keys and payloads make up the body");

@@ -11,14 +11,17 @@ constexpr std::size_t memory_cap = 1 * GiB;
 
 }  // namespace
 
+// This counts all writable private memory, touched or not, and so is stricter than a container's limit.
+void Limits::cap_address_space(std::uint64_t bytes) const {
+  const auto pid = static_cast<pid_t>(agent.process->statistic("status", "\nPid:"));
+  const rlimit cap{bytes, RLIM_INFINITY};
+  ASSERT_EQ(prlimit(pid, RLIMIT_DATA, &cap, nullptr), 0);
+}
+
 void Limits::SetUp() {
-  // A sanitizer maps terabytes of shadow memory, and keeps freed memory aside, so there neither cap nor peak is
-  // checked.
-  if (!is_sanitized) {
-    // This counts all writable private memory, touched or not, and so is stricter than a container's limit.
-    const rlimit cap{memory_cap, memory_cap};
-    ASSERT_EQ(prlimit(static_cast<pid_t>(agent.process->statistic("status", "\nPid:")), RLIMIT_DATA, &cap, nullptr), 0);
-  }
+  // A sanitizer maps terabytes of shadow memory and keeps freed memory aside, so there is neither cap nor peak to
+  // check.
+  if (!is_sanitized) cap_address_space(memory_cap);
   bystander_ = std::jthread([this](const std::stop_token& stop) {
     Wire wire(agent.ingest_address);
     for (; !stop.stop_requested(); ++served_) {

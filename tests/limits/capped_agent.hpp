@@ -13,6 +13,8 @@ class Limits : public testing::Test {
   void SetUp() override;
   void TearDown() override;
 
+  // The peak of resident memory must stay under 1 GiB whatever this is.
+  void cap_address_space(std::uint64_t bytes) const;
   // Returns once the agent has read all that was sent to it.
   void wait_until_read() const;
   // Whether this process and the agent may have that many sockets.

@@ -10,6 +10,8 @@ namespace outbox::test {
 namespace {
 
 constexpr std::size_t message_max = 32 * MiB, request_max = 64 * MiB;
+constexpr auto too_slow_unoptimised =
+    "a sanitizer's build is too slow to parse this much; tests/ingest has small cases";
 const Headers as_lines = typed("application/x-ndjson");
 
 std::string filled(std::string_view piece, std::size_t size) {
@@ -72,6 +74,7 @@ Response answer_to_endless(const TestAgent& agent, std::string_view start, std::
 }
 
 TEST_F(Limits, MessageAndRequestSize) {
+  if (is_sanitized) GTEST_SKIP() << too_slow_unoptimised;
   EXPECT_EQ(agent.post("/ingest", json_string(message_max)).outcome(), "202 queued");
   EXPECT_EQ(Wire(agent.ingest_address).round_trip(largest_request()).outcome(), "202 queued");
 
@@ -83,6 +86,7 @@ TEST_F(Limits, MessageAndRequestSize) {
 }
 
 TEST_F(Limits, MillionsOfTinyMessages) {
+  if (is_sanitized) GTEST_SKIP() << too_slow_unoptimised;
   const std::string event = R"({"specversion":"1.0","id":"1","source":"s","type":"t"})";
   const auto events = [&](std::size_t count) {
     return agent.post("/ingest", '[' + repeated(event + ',', count - 1) + event + ']',
@@ -92,12 +96,10 @@ TEST_F(Limits, MillionsOfTinyMessages) {
   EXPECT_EQ(events(100'000).status, 202);
 
   EXPECT_TRUE(refused(agent.post_lines("/ingest", filled("1\n", request_max)), "413 too_large", "100,000"));
-  EXPECT_TRUE(refused(events(is_sanitized ? 150'000 : 1'000'000), "413 too_large", "100,000"));
-  // Without optimisation, reading every byte of these would take minutes.
-  const auto size = is_sanitized ? 4 * MiB : request_max;
-  EXPECT_TRUE(
-      refused(agent.post("/ingest?split=true", '[' + filled("1,", size - 4) + "1]"), "413 too_large", "100,000"));
-  EXPECT_TRUE(refused(agent.post_lines("/ingest", filled("\n", size)), "400 empty_payload", "empty"));
+  EXPECT_TRUE(refused(events(1'000'000), "413 too_large", "100,000"));
+  EXPECT_TRUE(refused(agent.post("/ingest?split=true", '[' + filled("1,", request_max - 4) + "1]"), "413 too_large",
+                      "100,000"));
+  EXPECT_TRUE(refused(agent.post_lines("/ingest", filled("\n", request_max)), "400 empty_payload", "empty"));
 }
 
 TEST_F(Limits, HeadersAndKeys) {
@@ -122,7 +124,7 @@ TEST_F(Limits, LargeHeadersOnEachOfManyMessages) {
   const std::string event = R"({"specversion":"1.0","id":"1","source":"s","type":"t"})";
   const Response reply = agent.post("/ingest", '[' + repeated(event + ',', 99'999) + event + ']',
                                     {large[0], {"Content-Type", "application/cloudevents-batch+json"}});
-  EXPECT_THAT(reply.outcome(), testing::AnyOf("413 too_large", "503 overloaded")) << reply;
+  EXPECT_TRUE(refused(reply, "413 too_large", "256 MiB"));
 }
 
 TEST_F(Limits, DeepNesting) {
@@ -141,16 +143,16 @@ TEST_F(Limits, CompressionBombs) {
 }
 
 TEST_F(Limits, BodiesInMemoryAtOnce) {
-  const auto request = largest_request();
+  const auto request = format_request("POST", "/ingest", json_string(message_max));
   const auto all_but_the_end = std::string_view(request).substr(0, request.size() - 1);
   std::vector<Wire> held;
-  while (held.size() < 4) ASSERT_TRUE(held.emplace_back(agent.ingest_address).send(all_but_the_end));
+  while (held.size() < 8) ASSERT_TRUE(held.emplace_back(agent.ingest_address).send(all_but_the_end));
   wait_until_read();
 
   for (const Response& reply : at_once(agent, {16, std::string_view(request).substr(0, 4 * MiB)}))
     EXPECT_TRUE(refused(reply, "503 overloaded", "large requests"));
 
-  for (Wire& wire : held) wire.send("\n");
+  for (Wire& wire : held) wire.send("\"");
   for (Wire& wire : held) EXPECT_EQ(wire.read_response().outcome(), "202 queued");
 }
 
@@ -199,9 +201,11 @@ TEST_F(Limits, AMinuteWithoutProgress) {
   EXPECT_EQ(slow.round_trip("x").outcome(), "202 queued");
 }
 
-TEST_F(Limits, DISABLED_TheWorstOfEachAtOnce) {
+TEST_F(Limits, TheWorstOfEachAtOnce) {
   if (is_sanitized) GTEST_SKIP() << "it is about memory, which a sanitizer multiplies";
   if (!allow_connections(10'000)) GTEST_SKIP() << "the hard limit on open files is below 10,100";
+  // Here the allocator reserves more than 1 GiB that it never touches, which a container's limit would not count.
+  cap_address_space(2 * GiB);
   // Half stop in the last of their large headers, and half just after them.
   const auto head = "POST /ingest HTTP/1.1\r\nContent-Length: 1000000\r\nX-Padding: " + std::string(63 * KiB, 'p');
   const std::array starts{head, head + "\r\n\r\n" + std::string(4 * KiB, 'x')};
