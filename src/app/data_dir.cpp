@@ -65,17 +65,18 @@ std::string DataDir::read(const char* name) const {
 }
 
 void DataDir::write(const char* name, const std::string& line) const {
-  // Renamed into place, so that no reader and no crash finds half of it.
-  const auto draft = path_ / (std::string(name) + ".new");
-  const File file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  remove(name);
+  // Over the old text, which needs no new block, and renamed into place, so that no reader and no crash finds half.
+  const File file(spare_of(name), O_WRONLY | O_CREAT);
   file.write(line + '\n');
+  file.truncate(std::ssize(line) + 1);
   file.sync();
-  fs::rename(draft, path_ / name);
+  fs::rename(spare_of(name), path_ / name);
 }
 
 void DataDir::remove(const char* name) const {
   std::error_code gone;
-  fs::remove(path_ / name, gone);
+  fs::rename(path_ / name, spare_of(name), gone);
 }
 
 std::string DataDir::admin_token() const {

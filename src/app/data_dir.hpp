@@ -29,12 +29,15 @@ class DataDir {
   // Empty if there is no such file.
   std::string read(const char* name) const;
   void write(const char* name, const std::string& line) const;
+  // Its block is kept under another name, so that it can be written again on a full disk.
   void remove(const char* name) const;
 
   // Generated the first time.
   std::string admin_token() const;
 
  private:
+  std::filesystem::path spare_of(const char* name) const { return path_ / (std::string(name) + ".spare"); }
+
   std::filesystem::path path_;
 };
 
