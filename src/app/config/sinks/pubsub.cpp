@@ -62,8 +62,6 @@ DestinationPointer read_pubsub_sink(Section& section) {
 
   std::string path;
   section.read("credentials", path);
-  // An error about the path would quote the key.
-  if (trim(path).starts_with('{')) section.fail("credentials", "must be the path of a file, not its content");
   if ((!section.has("endpoint") && aim_at_emulator(*options)) || path == "none") return options;
   if (path.empty() && is_in_the_clear(options->endpoint)) {
     section.fail("endpoint",
