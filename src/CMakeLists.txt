@@ -20,6 +20,17 @@ add_layer(deliver PUBLIC outbox_http outbox_store PRIVATE OpenSSL::Crypto PkgCon
 add_layer(admin PUBLIC outbox_http outbox_store PRIVATE OpenSSL::Crypto)
 add_layer(app PUBLIC outbox_admin outbox_deliver outbox_ingest PRIVATE tomlplusplus::tomlplusplus)
 
+# The status page's files, as initialisers for admin/page.cpp.
+file(GLOB page_files CONFIGURE_DEPENDS admin/page/*.html admin/page/*.css admin/page/*.js admin/page/*.svg)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+foreach(path ${page_files})
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} content)
+  string(APPEND page_entries "{\"${name}\", R\"page(${content})page\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/page_files.inc CONTENT "@page_entries@" @ONLY)
+set_property(SOURCE admin/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # A type of sink that a build may leave out, with the pkg-config modules that it needs.
 function(add_sink name)
   string(TOUPPER ${name} option)
