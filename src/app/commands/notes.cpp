@@ -19,8 +19,7 @@ std::string storage_note(Value storage) {
 std::string incident_note(Value incident) {
   return fmt::format("storage: damage found at {}: {}\n  {} recovered and {} lost. The old database is kept at {}\n",
                      incident["at"].text(), incident["cause"].text(),
-                     count_of(incident["recovered_messages"], "message"),
-                     incident["lost_messages"] ? count_of(incident["lost_messages"]) : "an unknown number",
+                     count_of(incident["recovered_messages"], "message"), count_of(incident["lost_messages"]),
                      incident["set_aside"].text());
 }
 

@@ -50,7 +50,7 @@ Remote::Remote(const Target& target, Listener listener, Duration patience) : url
                               .proxy = ""};
   if (token_.empty() && listener == Listener::ingest) token_ = load_ingest_token(target.config_file);
   // The data directory's token goes only to the agent that is found through it, unless both are named.
-  if (url_.empty() || (token_.empty() && !(target.data_dir + target.config_file).empty())) {
+  if (url_.empty() || (token_.empty() && !target.data_dir.empty())) {
     const Config config =
         load_location(target.config_file, target.data_dir, token_.empty() && listener == Listener::admin);
     const DataDir data_dir(config.data_dir);
@@ -122,7 +122,7 @@ std::string Remote::advice_on(const Answer& answer) {
            "certificate with --cert and --key.";
   }
   if (answer.status == 0) return "Check that the agent is running, and that --data-dir or --url leads to it.";
-  if (answer.status == 401) return "Give it with --token or OUTBOXD_TOKEN, or name the agent's --config or --data-dir.";
+  if (answer.status == 401) return "Give it with --token or OUTBOXD_TOKEN, or name the agent's --data-dir.";
   if (answer.status == 404 && says("no sink")) {
     const Answer status = call("/v1/status", std::nullopt);
     std::vector<std::string> names;
