@@ -28,8 +28,9 @@ constexpr auto size_units = std::to_array<Unit>({{"", 1},
                                                  {"GiB", GiB},
                                                  {"TiB", 1024 * GiB}});
 constexpr auto binary_size_units = std::span(size_units).last(5);
+// Of two names for a unit, the later is shown.
 constexpr auto duration_units =
-    std::to_array<Unit>({{"ms", 1e3}, {"s", 1e6}, {"m", 60e6}, {"h", 3600e6}, {"d", 86400e6}});
+    std::to_array<Unit>({{"ms", 1e3}, {"s", 1e6}, {"m", 60e6}, {"min", 60e6}, {"h", 3600e6}, {"d", 86400e6}});
 
 // Far enough below the range of 64 bits that sums of quantities cannot overflow.
 constexpr double quantity_max = 1e17;

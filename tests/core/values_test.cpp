@@ -28,6 +28,8 @@ TEST(Units, DurationsNeedAUnit) {
   }
   EXPECT_EQ(parse_duration_or_seconds("1.5"), 1500ms);
   EXPECT_EQ(format_duration(90min), "1.5 h");
+  EXPECT_EQ(format_duration(90s), "1.5 min");
+  EXPECT_EQ(parse_duration("1.5 min"), 90s);
 }
 
 TEST(Times, AreReadWithAnyOffsetAndWrittenInUtc) {
