@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "recovery/mixed_store.hpp"
+#include "store/recovery/undelivered.hpp"
 #include "store/sql/page.hpp"
 
 namespace outbox::store {
@@ -197,9 +198,10 @@ TEST_F(Stopped, ACrashAtAnyStepOfAReplacementLosesNothing) {
     KeptStore copy(original.files());
     copy.flip("", 200);
     const std::string file = copy.options.file, stamp = aside.native().substr(aside.native().find('-'));
-    fs::copy(finished.options.file, moved < 0 ? file + ".salvaging" : file + ".salvaged" + stamp);
+    fs::copy(finished.options.file, moved < 0 ? file + ".salvaging" : fmt::format("{}.salvaged{}", file, stamp));
     if (moved < 0) fs::resize_file(file + ".salvaging", 10'000);
-    for (int i = 0; i < moved; ++i) fs::rename(file + suffixes.at(i), file + ".damaged" + stamp + suffixes.at(i));
+    for (int i = 0; i < moved; ++i)
+      fs::rename(file + suffixes.at(i), fmt::format("{}.damaged{}{}", file, stamp, suffixes.at(i)));
     File(file, O_WRONLY | O_CREAT).sync();
     copy.start();
     EXPECT_TRUE(copy.status().was_recovered);
@@ -274,6 +276,56 @@ TEST_F(Killed, DamageInTheWalIsNoticedWithoutTheNotes) {
   const auto fate = original.drain(copy);
   EXPECT_EQ(fate.incidents, 1);
   EXPECT_EQ(fate.lost, 0);
+}
+
+// A hundred commits of one message each, and the frames that hold their first leaf.
+class SmallCommits : public testing::Test {
+ protected:
+  SmallCommits() {
+    store.start();
+    for (int i = 0; i < 100; ++i) {
+      Append request;
+      add_message(request, {.topic = "t"}, fmt::format("message {:03}", i), "");
+      Receipt receipt;
+      store.run([&](Engine& engine) { engine.append(request, receipt); });
+    }
+    wal = read_file(store.options.file.native() + "-wal");
+  }
+  // Its last version in the WAL.
+  void zero_page_with(const KeptStore& copy, std::string_view payload) const {
+    const auto frame = (wal.rfind(payload) - wal::header_bytes) / wal::frame_bytes;
+    copy.overwrite("-wal", wal::offset_of_frame(frame) + wal::frame_header_bytes, std::string(page_bytes, '\0'));
+  }
+
+  KeptStore store;
+  std::string wal;
+};
+
+TEST_F(SmallCommits, EarlierFramesStandInForADamagedOne) {
+  KeptStore copy(store.directory.path());
+  zero_page_with(copy, "message 010");
+  copy.start();
+  EXPECT_LE(copy.status().incidents.at(0).lost_messages, 1);
+  EXPECT_GE(copy.status().sinks.at(0).counters.pending, 99);
+}
+
+TEST_F(SmallCommits, ATornLastOneHidesNoOtherFromAnExport) {
+  const KeptStore copy(store.directory.path());
+  zero_page_with(copy, "message 099");
+  const auto notes = Notes::path_for(copy.options.file);
+  fs::resize_file(notes, fs::file_size(notes) - 1);
+  std::size_t exported = 0;
+  EXPECT_EQ(for_each_undelivered(copy.options.file, [&](const Undelivered&) { ++exported; }), 0);
+  EXPECT_EQ(exported, 99);
+}
+
+TEST_F(Killed, ItsWalIsNotReplayedOverACopyOfAStoppedStore) {
+  const MixedStore stopped(MixedStore::End::stop);
+  KeptStore copy(original.files());
+  fs::copy_file(stopped.files() / "outbox.db", copy.options.file, fs::copy_options::overwrite_existing);
+  copy.start();
+  const auto fate = stopped.drain(copy);
+  EXPECT_EQ(fate.incidents + fate.lost + fate.repeats, 0);
 }
 
 TEST_F(Killed, WhatACutWalTookIsCounted) {

@@ -62,7 +62,7 @@ std::vector<std::string> read_headers(std::string_view object) {
 
 }  // namespace
 
-void append_export_line(std::string& out, const store::Undelivered& message) {
+bool append_export_line(std::string& out, const store::Undelivered& message) {
   Batch alone{.tickets = {{message.segment.message_id(message.index)}}};
   MessageCopier().copy(message.segment.messages, message.index, alone.messages);
   json::Writer json(out);
@@ -70,9 +70,12 @@ void append_export_line(std::string& out, const store::Undelivered& message) {
   write_names(json, "waiting_for", message.waiting_for);
   write_names(json, "dead_for", message.dead_for);
   write_headers(json, alone.messages);
+  // A producer may have used an event's id again after the dedupe window. A replay's key has our own id in it.
+  if (std::ranges::any_of(alone.messages.envelope(0).attributes, is_of_event)) alone.tickets.front().replay = 1;
   const deliver::Parcel parcel(alone, 0);
   json.key("event").raw(trim(deliver::encode_lines(deliver::Format::cloudevents, {&parcel, 1}))).end_object();
   out += '\n';
+  return !deliver::format_objection(deliver::Format::cloudevents, parcel);
 }
 
 std::optional<ExportLine> ExportLine::parse(std::string_view line) {
@@ -81,7 +84,10 @@ std::optional<ExportLine> ExportLine::parse(std::string_view line) {
   if (!json::is_object(line) || json::scan(line, levels_around_payload)) return std::nullopt;
   const auto version = json::child(line, marker);
   if (!version) return std::nullopt;
-  if (*version != "1") throw std::invalid_argument("it was exported by a newer outboxd; load it with that one");
+  if (*version != "1") {
+    throw std::invalid_argument(fmt::format("{} is {}, and not 1: the line was changed, or is from a newer outboxd",
+                                            marker, printable(*version, 20)));
+  }
   const auto event = json::child(line, "event");
   if (!event) throw std::invalid_argument("it has no event");
   return ExportLine{*event, read_headers(json::child(line, "headers").value_or("{}"))};

@@ -10,7 +10,8 @@
 // with the request headers that carry what an event cannot.
 namespace outbox::app {
 
-void append_export_line(std::string& out, const store::Undelivered& message);
+// False if a content type or attribute was not UTF-8, and so had to be changed.
+bool append_export_line(std::string& out, const store::Undelivered& message);
 
 struct ExportLine {
   // Nothing if the line is not from an export. Throws std::invalid_argument if it is, but cannot be loaded.

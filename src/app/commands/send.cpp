@@ -2,9 +2,8 @@
 
 #include <thread>
 
-#include <unistd.h>
-
 #include "app/commands/export_line.hpp"
+#include "app/commands/progress.hpp"
 #include "app/commands/table.hpp"
 #include "app/config/config.hpp"
 #include "core/file.hpp"
@@ -23,27 +22,20 @@ constexpr std::size_t line_size_max = 128 * MiB;
 class ProgressBar {
  public:
   explicit ProgressBar(std::uint64_t total_bytes) : total_bytes_(total_bytes) {}
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { clear(); }
 
   void show(std::uint64_t bytes, std::uint64_t messages) {
     const auto now = system_clock().monotonic();
-    if (!on_terminal_ || now < next_redraw_) return;
+    if (!line_.on_terminal() || now < next_redraw_) return;
     next_redraw_ = now + 100ms;
-    constexpr std::size_t width = 30;
-    const auto percent = total_bytes_ == 0 ? 0 : std::min<std::uint64_t>(100 * bytes / total_bytes_, 100);
-    const auto bar = total_bytes_ == 0
-                         ? ""
-                         : fmt::format("[{:<{}}] {:>3}%  ", std::string(percent * width / 100, '='), width, percent);
-    fmt::print(stderr, "\r\x1b[K{}{} messages, {}", bar, with_separators(messages), format_size(bytes));
+    const auto fraction = static_cast<double>(std::min(bytes, total_bytes_)) /
+                          static_cast<double>(std::max<std::uint64_t>(total_bytes_, 1));
+    line_.show(total_bytes_ == 0 ? std::nullopt : std::optional(fraction),
+               fmt::format("{} messages, {}", with_separators(messages), format_size(bytes)));
   }
-  void clear() const {
-    if (on_terminal_) std::fputs("\r\x1b[K", stderr);
-  }
+  void clear() const { line_.clear(); }
 
  private:
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  ProgressLine line_;
   std::uint64_t total_bytes_;  // 0 if unknown
   Duration next_redraw_{};
 };

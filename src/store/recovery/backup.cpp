@@ -76,11 +76,7 @@ void Backup::copy_pages(PageNumber count) {
 
 void Backup::copy_page(PageNumber number) {
   RawPage page = database_.read_page_on_disk(number);
-  if (number == 1) {
-    // Says that the file has no WAL. A start that finds one beside it thus knows that it is another file's.
-    page[file_header::journal_versions] = page[file_header::journal_versions + 1] = 1;
-    stamp_page(page.data(), number);
-  }
+  if (number == 1) file_header::closed_mark.copy(&page[file_header::closed], file_header::closed_mark.size());
   draft_->write_at(static_cast<off_t>(offset_of_page(number)), {page.data(), page.size()});
 }
 

@@ -40,9 +40,20 @@ void pad_segment(Segment& segment, std::size_t size) {
 }
 
 FoundLog::FoundLog(const Image& image, Trees& trees, bool distrusts_tree) : image_(image), tree_(trees["part"]) {
+  std::vector<PageNumber> damaged_in_wal;
   trees.walk_pages(tree_, [&](PageNumber number, const CheckedPage& page) {
     add_places(page, page.is_intact ? Origin::listed : Origin::loose, number);
+    if (!page.is_intact && image.is_in_wal(number)) damaged_in_wal.push_back(number);
   });
+  if (!damaged_in_wal.empty()) {
+    // Earlier versions of a part are as good, and a split may have moved it from another page, such as the root.
+    for (std::uint32_t frame = 0; frame < image.applied_frames(); ++frame) {
+      add_places(image.frame(frame), Origin::earlier_frame, frame);
+    }
+    damaged_in_wal.push_back(tree_.root);
+    for (const PageNumber number : damaged_in_wal)
+      add_places(image.checkpointed_page(number), Origin::checkpointed, number);
+  }
   for (const auto frame : image.stray_frames()) add_places(image.frame(frame), Origin::stray_frame, frame);
   if (distrusts_tree || trees.may_have_orphans()) {
     for (PageNumber number = 2; number <= image.pages(); ++number) {
@@ -73,7 +84,10 @@ SegmentId FoundLog::first_from(SegmentId start) const {
 
 std::unique_ptr<StoredRow> FoundLog::row_at(const Place& place) const {
   const bool is_stray = place.origin == Origin::stray_frame;
-  const CheckedPage page = is_stray ? image_.frame(place.page_or_frame) : image_.page(place.page_or_frame);
+  const bool is_frame = is_stray || place.origin == Origin::earlier_frame;
+  const CheckedPage page = is_frame                               ? image_.frame(place.page_or_frame)
+                           : place.origin == Origin::checkpointed ? image_.checkpointed_page(place.page_or_frame)
+                                                                  : image_.page(place.page_or_frame);
   // A failing disk may not give the same bytes twice.
   const auto cell = cell_at(page.bytes, place.offset, tree_.shape());
   const auto read_page = [&](PageNumber number) { return is_stray ? image_.latest_page(number) : image_.page(number); };

@@ -36,7 +36,7 @@ class FoundLog {
 
  private:
   // The most credible first.
-  enum class Origin : std::uint8_t { listed, stray_frame, loose };
+  enum class Origin : std::uint8_t { listed, stray_frame, loose, earlier_frame, checkpointed };
   struct Place {
     auto operator<=>(const Place&) const = default;
 

@@ -50,14 +50,14 @@ std::string salt_of_frames(const File& file, std::size_t frames) {
   return "";
 }
 
-WalFacts scan_wal(const File& file, bool holds_acknowledged) {
+WalFacts scan_wal(const File& file, bool expects_commits) {
   const std::uint64_t size = file.status().st_size;
   const std::size_t frames = size < wal::header_bytes ? 0 : (size - wal::header_bytes) / wal::frame_bytes;
   const auto header = read_block<std::array<char, wal::header_bytes>>(file, 0);
   auto stored = wal::Chain::stored_at(&header[wal::header_checksum]);
   auto computed = wal::Chain().over({header.data(), wal::header_checksum});
   WalFacts facts{.has_bad_header = stored != computed || header[0] == 0};
-  if (facts.has_bad_header && !holds_acknowledged) {
+  if (facts.has_bad_header && !expects_commits) {
     // A checkpoint wipes the header, and with it the first frame's.
     if (header[0] == 0 || read_frame(file, 0).salt() != read_frame(file, 1).salt()) return {};
   }
@@ -91,16 +91,18 @@ std::size_t end_of_commits(const std::vector<FrameFacts>& frames, std::size_t li
 
 }  // namespace
 
-Image::Image(const std::filesystem::path& file, bool wal_holds_acknowledged) : database_(file, O_RDONLY) {
+Image::Image(const std::filesystem::path& file, bool expects_commits) : database_(file, O_RDONLY) {
   const CheckedPage stored_first = page(1);
-  is_backup_ = stored_first.is_intact && stored_first.bytes[file_header::journal_versions] == 1;
+  is_closed_ = std::string_view(&stored_first.bytes[file_header::closed], file_header::closed_mark.size()) ==
+               file_header::closed_mark;
   if (const auto path = file.native() + "-wal"; std::filesystem::exists(path)) {
     wal_.emplace(path, O_RDONLY);
-    read_wal(wal_holds_acknowledged);
-    if (is_backup_ && has_commits_in_wal()) {
+    read_wal(expects_commits);
+    if (is_closed_ && has_commits_in_wal()) {
       is_wal_foreign_ = true;
       is_wal_damaged_ = false;
       applied_ = latest_ = {};
+      applied_frames_ = 0;
       stray_frames_.clear();
     }
   }
@@ -109,13 +111,14 @@ Image::Image(const std::filesystem::path& file, bool wal_holds_acknowledged) : d
                            : database_.status().st_size / page_bytes + latest_.size();
 }
 
-void Image::read_wal(bool holds_acknowledged) {
-  const WalFacts facts = scan_wal(*wal_, holds_acknowledged);
+void Image::read_wal(bool expects_commits) {
+  const WalFacts facts = scan_wal(*wal_, expects_commits);
   const auto& frames = facts.frames;
   const auto first_that = [&](std::size_t from, auto is_wanted) -> std::size_t {
     return std::find_if(frames.begin() + static_cast<std::ptrdiff_t>(from), frames.end(), is_wanted) - frames.begin();
   };
-  const auto first_bad = first_that(0, [](const FrameFacts& frame) { return !frame.is_good(); });
+  const auto is_bad = [](const FrameFacts& frame) { return !frame.is_good(); };
+  const auto first_bad = first_that(0, is_bad);
 
   // A power cut can spoil only the last commit. One that another frame follows had been synced.
   const auto after_commit = first_that(first_bad, std::mem_fn(&FrameFacts::is_good_commit)) + 1;
@@ -123,10 +126,12 @@ void Image::read_wal(bool holds_acknowledged) {
                                                          end_of_commits(frames, frames.size())) ||
                     (facts.has_bad_header && end_of_commits(frames, frames.size()) > 0);
 
-  auto end = end_of_commits(frames, is_wal_damaged_ || holds_acknowledged ? frames.size() : first_bad);
+  auto end = end_of_commits(frames, is_wal_damaged_ || expects_commits ? frames.size() : first_bad);
   const auto first_unknown = first_that(0, [](const FrameFacts& frame) { return !frame.is_certain; });
-  const auto applied_end = end_of_commits(frames, std::min(end, first_unknown));
-  if (holds_acknowledged) {
+  // A last commit with a bad frame may be torn, and must not cover good pages.
+  const auto last_begin = end_of_commits(frames, std::max<std::size_t>(end, 1) - 1);
+  const auto applied_end = end_of_commits(frames, std::min({end, first_unknown, first_that(last_begin, is_bad)}));
+  if (expects_commits) {
     // The frame that ended the last commit may be the one that is lost.
     end = first_that(end, [](const FrameFacts& frame) { return frame.page == 0 || frame.ends_commit; });
     end = std::min(end + 1, frames.size());
@@ -136,6 +141,7 @@ void Image::read_wal(bool holds_acknowledged) {
     latest_[frames[i].page] = i;
     if (i < applied_end) {
       applied_[frames[i].page] = i;
+      ++applied_frames_;
     } else {
       stray_frames_.push_back(i);
     }
@@ -151,7 +157,7 @@ Owner Image::owner() const {
   put_big_endian(&first[file_header::user_version], format_version);
   if (!is_intact && is_page_intact(first.data(), 1)) return Owner::this_release;
   if (is_named_ours) return is_named_newer ? Owner::newer_release : Owner::this_release;
-  const bool is_sqlite = std::string_view(first.data(), first.size()).starts_with("SQLite format 3");
+  const bool is_sqlite = std::string_view(first.data(), first.size()).starts_with(file_header::magic);
   return is_sqlite && !is_intact && !page(2).is_intact ? Owner::another_program : Owner::this_release;
 }
 

@@ -30,7 +30,7 @@ std::optional<std::string> Keeper::find_damage_in_wal() {
     if (image.is_wal_foreign()) set_wal_aside(options_.file, clock_.wall());
     // SQLite would delete the WAL.
     if (image.is_file_empty() && image.has_commits_in_wal()) return "the file is empty, though its WAL has commits";
-    if (image.is_file_empty() || image.is_backup()) return std::nullopt;
+    if (image.is_file_empty() || image.is_closed()) return std::nullopt;
     is_wal_damaged = image.is_wal_damaged();
   }
   const Notes notes = Notes::read(options_.file);

@@ -1,7 +1,6 @@
 // Each record is a checksum, a size and the bytes. The first has the hash seed and the sinks, and the others are runs.
 #include "store/recovery/notes.hpp"
 
-#include <cstring>
 #include <system_error>
 
 #include "core/text.hpp"
@@ -19,7 +18,7 @@ std::string_view bytes_of(const auto& value) { return {reinterpret_cast<const ch
 template <class T>
 bool take(std::string_view& bytes, T& value) {
   if (bytes.size() < sizeof value) return false;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return true;
 }

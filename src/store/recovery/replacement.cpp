@@ -127,7 +127,7 @@ void set_wal_aside(const fs::path& file, WallTime now) {
   const auto aside = marked(file, damaged_mark, unused_stamp(file, now) + "-wal");
   fs::rename(file.native() + "-wal", aside);
   sync_parent_directory(file);
-  log::warning("{} is a restored backup, so the WAL beside it was another database's; that is kept as {}",
+  log::warning("{} was restored from a copy, so the WAL beside it was another database's; that is kept as {}",
                file.native(), aside.native());
 }
 

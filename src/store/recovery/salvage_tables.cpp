@@ -24,8 +24,11 @@ Salvage::Salvage(const Image& image, Database& target, Plan plan)
   }
   if (!is_work_whole) lost_work_.find_missing_rows();
   log_.emplace(image, trees_, plan_.lacks_commits);
-  if (image.is_backup()) plan_.notes.runs.clear();
   restore_meta();
+  // The file may have been restored, and the notes be about a later time.
+  if (auto& runs = plan_.notes.runs; image.is_closed() && !runs.empty()) {
+    runs.resize(segment_of(runs.front().begin) == segment_of(enrolled_) ? 1 : 0);
+  }
   restore_sinks();
 }
 

@@ -43,12 +43,6 @@ void check(sqlite3* connection, int result) {
 
 void check(sqlite3_stmt* statement, int result) { check(sqlite3_db_handle(statement), result); }
 
-bool says_it_has_no_wal(const MainFile& file) {
-  RawPage first;
-  if (file.read_raw(first.data(), first.size(), 0) != SQLITE_OK) throw StoreError("the file's header cannot be read");
-  return is_page_intact(first.data(), 1) && first[file_header::journal_versions] == 1;
-}
-
 // SQLite would bind a null pointer as NULL, not as an empty value.
 const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
 
@@ -121,8 +115,8 @@ Database::~Database() {
   try {
     roll_back();
     checkpoint();
-    // So that not even a power cut brings the frames back, perhaps beside a restored backup.
-    if (sqlite3_file* wal = shim_->wal.lower) wal->pMethods->xSync(wal, SQLITE_SYNC_NORMAL);
+    // The WAL must be empty for good before the file says that it has none.
+    if (shim_->wal.lower && shim_->wal.sync() == SQLITE_OK) shim_->main.mark(file_header::closed_mark);
   } catch (const StoreError&) {  // NOLINT(bugprone-empty-catch): the next start finds it all in the WAL.
   }
 }
@@ -137,10 +131,10 @@ void Database::start_writing() {
     int reserved = checksum_bytes;
     sqlite3_file_control(connection, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
     run_script("PRAGMA auto_vacuum = INCREMENTAL");
-  } else if (shim_->wal.lower && says_it_has_no_wal(shim_->main)) {
-    // SQLite uses a WAL that it finds, and then leaves the header saying that there is none, so that the next start
-    // would take the WAL for another file's. Leaving WAL mode makes entering it write the header.
-    run_script("PRAGMA synchronous = FULL; PRAGMA journal_mode = DELETE");
+  } else {
+    // Even if it looks open already: that may be in the page cache alone.
+    check(connection, shim_->main.mark(file_header::open_mark));
+    check(connection, shim_->main.sync());
   }
   run_script("PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST");
   // Reading opens the WAL, which `allocate` needs.

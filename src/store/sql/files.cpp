@@ -85,6 +85,7 @@ void MainFile::attach(sqlite3_file* file) {
 int MainFile::read(char* bytes, std::size_t size, std::uint64_t offset) {
   const int result = read_raw(bytes, size, offset);
   if (has_failed(result) || size <= file_header::size) return result;
+  if (offset == 0) file_header::open_mark.copy(bytes + file_header::closed, file_header::open_mark.size());
   if (size == page_bytes) return checks_.verify(bytes, page_at(offset));
   checks_.first_page_failed = true;  // it gave another page size
   return result;

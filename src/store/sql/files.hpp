@@ -42,6 +42,7 @@ class ShimFile {
   // Gives the file at least this many bytes of real blocks, and keeps them through truncations.
   bool allocate(std::uint64_t size);
   std::uint64_t size_on_disk() const;
+  int sync() const { return lower->pMethods->xSync(lower, SQLITE_SYNC_NORMAL); }
   int read_raw(void* bytes, std::size_t size, std::uint64_t offset) const;
 
   sqlite3_file* lower = nullptr;  // while open
@@ -69,6 +70,9 @@ class MainFile final : public ShimFile {
   int truncate(std::uint64_t size) override;
   // Leaves out the room allocated beyond the last page, which SQLite would take for pages.
   int visible_size(std::uint64_t& size) override;
+
+  // One of the marks at `file_header::closed`, which SQLite never sees.
+  int mark(std::string_view bytes) { return write_raw(bytes.data(), bytes.size(), file_header::closed); }
 
   PageNumber pages() const { return content_bytes_.value_or(0) / page_bytes; }
 

@@ -15,7 +15,12 @@ constexpr std::uint64_t unmixer = 0xF1DE83E19937733D;
 static_assert(odd_mixer * unmixer == 1);
 
 std::uint64_t checksum_of(const char* page, PageNumber number) {
-  return hash64({page, usable_page_bytes}) ^ (number * odd_mixer);
+  const std::string_view bytes(page, usable_page_bytes);
+  const auto hash = bytes.starts_with(file_header::magic)
+                        ? hash64(bytes.substr(file_header::closed + file_header::closed_mark.size()),
+                                 hash64(bytes.substr(0, file_header::closed)))
+                        : hash64(bytes);
+  return hash ^ (number * odd_mixer);
 }
 
 constexpr std::size_t map_entry_bytes = 5;

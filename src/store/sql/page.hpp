@@ -38,12 +38,17 @@ std::optional<PageNumber> stamped_number(const char* page);
 
 // Offsets in the first page.
 namespace file_header {
-inline constexpr std::size_t journal_versions = 18;  // two bytes: 2 with a WAL, 1 without
-inline constexpr std::size_t reserved_bytes = 20;
 inline constexpr std::size_t page_count = 28;
 inline constexpr std::size_t user_version = 60;
 inline constexpr std::size_t application_id = 68;
 inline constexpr std::size_t size = 100;
+
+// In bytes that SQLite leaves unused. A backup, or a file that was closed cleanly, says that it is whole by itself: a
+// WAL with commits beside it is then another database's. The checksum leaves the mark out, so that a write of these
+// bytes alone cannot tear the page.
+inline constexpr std::size_t closed = 72;
+inline constexpr std::string_view closed_mark = "complete", open_mark{"\0\0\0\0\0\0\0\0", 8};
+inline constexpr std::string_view magic = "SQLite format 3";
 }  // namespace file_header
 
 // Pointer maps say what every other page is used for, and which page points at it.
