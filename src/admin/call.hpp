@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "core/json/writer.hpp"
 #include "http/server/request.hpp"
@@ -24,6 +24,9 @@ class Agent {
   virtual Task<std::vector<std::string>> reload() = 0;
 };
 
+// The claims of one shard's pull workers.
+using OpenClaims = std::map<store::ClaimJob*, const http::Request*>;
+
 // What a handler of /v1 gets.
 struct Call {
   store::Client& store;
@@ -32,7 +35,7 @@ struct Call {
   std::string subject;  // the sink or the message id in the path
   json::Writer reply;
   Agent& agent;
-  std::set<store::ClaimJob*>& open_claims;  // of this shard's pull workers
+  OpenClaims& open_claims;
 };
 
 }  // namespace outbox::admin

@@ -83,7 +83,7 @@ Task<> claim(Call& call) {
   job.patience = std::min(arguments.duration("wait").value_or(Duration::zero()), wait_max);
   // Messages leased to a worker that has gone would wait for the lease to run out.
   if (*job.patience > Duration::zero()) call.request.on_abandonment([&] { call.store.abandon(job); });
-  call.open_claims.insert(&job);
+  call.open_claims.emplace(&job, &call.request);
   co_await call.store.submit(job);
   call.open_claims.erase(&job);
   if (job.refusal) throw Refusal(*job.refusal);

@@ -83,9 +83,9 @@ std::vector<http::Endpoint> endpoints() {
 void Service::configure(Options options) {
   options_ = std::make_shared<const Options>(std::move(options));
   // Under another type, a lease that a worker got would never run out.
-  for (store::ClaimJob* claim : open_claims_) {
+  for (const auto& [claim, request] : open_claims_) {
     const auto sink = std::ranges::find(options_->sinks, claim->sink, &SinkPolicy::name);
-    if (sink == options_->sinks.end() || !sink->is_pull()) store_.abandon(*claim);
+    if (sink == options_->sinks.end() || !sink->is_pull() || !is_authorized(*request)) store_.abandon(*claim);
   }
 }
 
@@ -102,16 +102,21 @@ std::size_t Service::admit(const http::Request& request) {
   return body_size_max;
 }
 
-void Service::authorize(const http::Request& request) const {
+bool Service::is_authorized(const http::Request& request) const {
   const auto token = http::bearer_token(request);
-  if (!token.empty() && equals_secret(token, options_->token)) return;
+  if (!token.empty() && equals_secret(token, options_->token)) return true;
   const auto sink = sink_of_worker_route(request.path());
   const auto own = sink ? options_->worker_tokens.find(*sink) : options_->worker_tokens.end();
-  if (own != options_->worker_tokens.end() && http::is_one_of(token, own->second)) return;
+  return own != options_->worker_tokens.end() && http::is_one_of(token, own->second);
+}
+
+void Service::authorize(const http::Request& request) const {
+  if (is_authorized(request)) return;
   if (!request.header("authorization")) request.refuse_if_from_web_page();
   throw Refusal(Code::unauthorized,
-                sink ? "this needs 'Authorization: Bearer' and one of the sink's tokens, or the admin token"
-                     : "this needs 'Authorization: Bearer' and the admin token; see admin.token in the data directory");
+                sink_of_worker_route(request.path())
+                    ? "this needs 'Authorization: Bearer' and one of the sink's tokens, or the admin token"
+                    : "this needs 'Authorization: Bearer' and the admin token; see admin.token in the data directory");
 }
 
 Task<> Service::handle(http::Request& request, http::Response& response) {
@@ -125,6 +130,8 @@ Task<> Service::handle(http::Request& request, http::Response& response) {
   } else if (is_open(request.path())) {
     http::report_ok(response);
   } else {
+    // Again, for a reload may have come while the body did.
+    authorize(request);
     const auto [route, subject] = find_route(request);
     const auto options = options_;
     Call call{store_, options->sinks, request, http::percent_decode(subject), json::Writer(response.body),

@@ -21,19 +21,20 @@ class Service final : public http::Service {
  public:
   Service(store::Client& store, Agent& agent) : store_(store), agent_(agent) {}
 
-  // Ends the claims that wait on a sink which is no longer of type pull.
+  // Ends the claims that wait on a sink which is no longer of type pull, or whose token no longer opens it.
   void configure(Options options);
 
   std::size_t admit(const http::Request& request) override;
   Task<> handle(http::Request& request, http::Response& response) override;
 
  private:
+  bool is_authorized(const http::Request& request) const;
   void authorize(const http::Request& request) const;
 
   std::shared_ptr<const Options> options_;  // a call keeps those that it began with
   store::Client& store_;
   Agent& agent_;
-  std::set<store::ClaimJob*> open_claims_;
+  OpenClaims open_claims_;
 };
 
 }  // namespace outbox::admin

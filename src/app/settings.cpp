@@ -6,6 +6,29 @@
 #include "http/server/tls.hpp"
 
 namespace outbox::app {
+namespace {
+
+const deliver::SinkOptions* find_sink(const Config& config, const std::string& name) {
+  const auto sink = std::ranges::find(config.sinks, name, [](const auto& each) { return each.policy.name; });
+  return sink == config.sinks.end() ? nullptr : &*sink;
+}
+
+bool is_changed(const deliver::SinkOptions& sink, const Config& running) {
+  const auto* old = find_sink(running, sink.policy.name);
+  return !old || old->digest != sink.digest;
+}
+
+// With no publisher for a changed sink, and no workers for one that is only now of type pull.
+Config without_new_claimants(Config next, const Config& running) {
+  std::erase_if(next.sinks, [&](const auto& sink) { return sink.destination && is_changed(sink, running); });
+  for (SinkPolicy& policy : next.store.sinks) {
+    const auto* old = find_sink(running, policy.name);
+    if (!old || !old->policy.is_pull()) policy.lease = {};
+  }
+  return next;
+}
+
+}  // namespace
 
 void run_and_wait(const Executor& shard, Task<> task) {
   const auto done = std::make_shared<std::promise<std::exception_ptr>>();
@@ -43,19 +66,23 @@ std::vector<std::string> Settings::reload() {
   return next.needs_restart;
 }
 
-// Pull workers must have let go of a sink before the store changes its type, and the store must know of a sink before
-// a publisher claims for it.
+// Whoever served a changed sink lets go of it before the store takes its new policy, and whoever serves it next
+// claims only after that.
 void Settings::apply(const Config& config) {
   ShardParts& first = shards_.front();
-  configure_listeners(config);
+  const Config interim = without_new_claimants(config, config_);
+  configure_listeners(interim);
+  configure_publishers(interim);
   try {
     run_and_wait(first.executor(), first.configure_store(config.store));
   } catch (const Refusal&) {
-    // The store may have taken the options before its commit failed.
     configure_listeners(config_);
+    configure_publishers(config_);
+    // The store may have taken the options before its commit failed.
     run_and_wait(first.executor(), first.configure_store(config_.store));
     throw;
   }
+  configure_listeners(config);
   configure_publishers(config);
 }
 
@@ -92,15 +119,11 @@ void Settings::publish_pins(const Config& config) const {
 }
 
 void Settings::log_changed_sinks(const Config& next) const {
-  const auto find = [](const Config& config, const deliver::SinkOptions& sink) {
-    return std::ranges::find(config.sinks, sink.policy.name, [](const auto& each) { return each.policy.name; });
-  };
   for (const auto& sink : next.sinks) {
-    const auto old = find(config_, sink);
-    if (old == config_.sinks.end() || old->digest != sink.digest) log::info("{}", describe(sink));
+    if (is_changed(sink, config_)) log::info("{}", describe(sink));
   }
   for (const auto& sink : config_.sinks) {
-    if (find(next, sink) == next.sinks.end())
+    if (!find_sink(next, sink.policy.name))
       log::info("sink {}: removed; any backlog stays, and shows as orphaned", sink.policy.name);
   }
 }

@@ -26,7 +26,8 @@ Task<> ShardParts::configure_store(const store::Options& options) {
 
 Task<> ShardParts::configure_publishers(std::vector<deliver::SinkOptions> sinks) {
   publishers_.configure(sinks);
-  co_return;
+  // By then those that retire have withdrawn their claims.
+  co_await asio::post(executor(), use_task);
 }
 
 Task<IngestProbe> ShardParts::copy_probe() const { co_return ingest_.probe(); }

@@ -47,7 +47,7 @@ Task<> Publisher::work(store::ClaimJob& job) {
     job.claim = next_claim();
     co_await store_.submit(job);
     if (job.refusal) {
-      if (stopping_) co_return;
+      if (exiting_) co_return;
       co_await pause_after_store_failure();
       continue;
     }
@@ -127,7 +127,7 @@ Task<> Publisher::settle_now(std::vector<store::Report> reports) {
       co_return;
     } catch (const Refusal&) {
       // The lease ends with the process, so the messages are sent again and none is lost.
-      if (stopping_) co_return;
+      if (exiting_) co_return;
     }
     co_await pause_after_store_failure();
   }

@@ -16,6 +16,8 @@ class Publisher {
   void start();
   // Lets attempts in progress finish until `deadline`, and ends when all is settled.
   Task<> stop(Timer::time_point deadline);
+  // Its leases will end with the process, so it need not wait for a failing store to settle them.
+  void note_exit() { exiting_ = true; }
   // Once it has stopped.
   std::unique_ptr<Driver> take_driver() { return std::move(driver_); }
 
@@ -35,6 +37,7 @@ class Publisher {
   std::deque<store::ClaimJob> jobs_;  // one for each worker
   TaskGroup tasks_;
   bool stopping_ = false;
+  bool exiting_ = false;
   bool aborted_ = false;
 
   // A driver that sends one message at a time still claims several, a lot, so that each does not cost a commit.

@@ -30,6 +30,7 @@ void Publishers::configure(const std::vector<SinkOptions>& sinks) {
 Task<> Publishers::stop(Timer::time_point deadline) {
   stopping_ = true;
   for (auto& entry : slots_) retire(entry.second, deadline);
+  for (Publisher* publisher : retiring_) publisher->note_exit();
   co_await retirements_.join();
 }
 
@@ -49,6 +50,7 @@ void Publishers::retire(Slot& slot, Timer::time_point deadline) {
   slot.wanted.reset();
   if (!slot.publisher) return;
   slot.predecessor = slot.publisher.get();
+  retiring_.insert(slot.publisher.get());
   retirements_.spawn(see_out(slot, std::move(slot.publisher), deadline));
 }
 
@@ -64,6 +66,7 @@ Task<> Publishers::see_out(Slot& slot, std::unique_ptr<Publisher> publisher, Tim
   });
   co_await publisher->stop(deadline);
   overdue.cancel();
+  retiring_.erase(publisher.get());
   // The publisher's last worker may still be on the stack, and its timers' handlers in the queue.
   co_await asio::post(store_.executor(), use_task);
   make_way();

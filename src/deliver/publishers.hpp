@@ -2,6 +2,7 @@
 
 #include <future>
 #include <map>
+#include <set>
 
 #include "deliver/publisher.hpp"
 
@@ -33,6 +34,7 @@ class Publishers {
 
   store::Client& store_;
   std::map<std::string, Slot> slots_;  // never erased, for retirements refer to them
+  std::set<Publisher*> retiring_;
   TaskGroup retirements_;
   std::vector<std::future<void>> disposals_;
   bool stopping_ = false;

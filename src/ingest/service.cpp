@@ -54,8 +54,10 @@ std::size_t Service::admit(const http::Request& request) {
   request.require_method(endpoint->method);
   if (!is_ingest(path)) return 0;
 
-  if (const Admission admission = gate_.admit(request); admission.signature)
+  if (const Admission admission = gate_.admit(request); admission.signature) {
     admission.signature->require_fresh(clock_.wall());
+    request.is_unverified = true;
+  }
   refuse_while_draining();
   const bool is_plain = content_encoding_of(request) == ContentEncoding::identity;
   // Working out whether the body is one message is worth it only if that could refuse it.
@@ -93,6 +95,7 @@ Admission Service::authenticate(const http::Request& request) const {
 
 Task<> Service::accept(http::Request& request, http::Response& response) {
   const Admission admission = authenticate(request);
+  request.is_unverified = false;
   refuse_while_draining();
   Directives directives(request);
   directives.is_authenticated = admission.has_token || admission.signature;

@@ -18,8 +18,9 @@ class Budget {
     Share& operator=(const Share&) = delete;
     ~Share() { release(); }
 
-    bool try_add(std::size_t amount) {
-      if (budget_.used_.fetch_add(amount, std::memory_order_relaxed) + amount > budget_.limit_) {
+    // Fails unless `reserve` would be left for others.
+    bool try_add(std::size_t amount, std::size_t reserve = 0) {
+      if (budget_.used_.fetch_add(amount, std::memory_order_relaxed) + amount + reserve > budget_.limit_) {
         budget_.used_.fetch_sub(amount, std::memory_order_relaxed);
         return false;
       }

@@ -2,6 +2,8 @@
 #include <future>
 #include <list>
 
+#include <sys/resource.h>
+
 #include "access/common.hpp"
 #include "app/config/config.hpp"
 
@@ -145,6 +147,51 @@ TEST(Reload, EndsTheClaimsOfWorkersWhoseSinkIsNoLongerTheirs) {
   agent.post("/ingest", reading);
   EXPECT_EQ(worker.read_response().body, R"({"messages":[]})");
   EXPECT_TRUE(reaches(agent, "delivered", 1));
+}
+
+TEST(Reload, ARevokedTokenEndsItsClaimAndItsUnfinishedCall) {
+  const AgentProcess agent("sinks.default = { type = 'pull', tokens = ['old'] }");
+  const auto claim = format_request("POST", "/v1/sinks/default/claim", R"({"wait":"5m"})", bearer("old"));
+  Wire waiting(agent.admin_address), unfinished(agent.admin_address);
+  ASSERT_EQ(waiting.round_trip(format_request("GET", "/health") + claim).status, 200);
+  ASSERT_EQ(unfinished.round_trip(format_request("GET", "/health") + claim.substr(0, claim.size() - 1)).status, 200);
+  ASSERT_EQ(reload(agent, "sinks.default = { type = 'pull', tokens = ['new'] }").status, 200);
+  agent.post("/ingest", reading);
+  EXPECT_EQ(waiting.read_response().body, R"({"messages":[]})");
+  EXPECT_EQ(unfinished.round_trip("}").status, 401);
+}
+
+TEST(Reload, AnOldPublisherTakesNothingUnderTheNewPolicy) {
+  const Scratch files;
+  const AgentProcess agent(file_sink(files / "out", "batch.linger = '1h'"));
+  agent.post("/ingest", "1");
+  ASSERT_EQ(reload(agent, "sinks.default.type = 'pull'").status, 200);
+  EXPECT_THAT(agent.take_payloads(), ElementsAre("1"));
+}
+
+TEST(Reload, AnOldPublisherSettlesThoughTheStoreFailsMeanwhile) {
+  const Receiver right;
+  Receiver wrong(hanging);
+  const AgentProcess agent(http_sink(wrong.url()));
+  for (const auto* body : {"1", "2"}) agent.post("/ingest", body, {{"Outbox-Ordering-Key", "k"}});
+  ASSERT_TRUE(eventually([&] { return wrong.request_count() == 1; }));
+  ASSERT_EQ(reload(agent, http_sink(right.url())).status, 200);
+
+  const auto limit_files = [&](rlim_t size) {
+    const rlimit limit{size, RLIM_INFINITY};
+    ASSERT_EQ(prlimit(static_cast<pid_t>(agent.process->statistic("status", "\nPid:")), RLIMIT_FSIZE, &limit, nullptr),
+              0);
+  };
+  // Room for the log, but not for a page of the store.
+  limit_files(4 * KiB);
+  wrong.go_down();
+  ASSERT_TRUE(eventually([&] { return agent.log().find("\"level\":\"error\"") != std::string::npos; }));
+  // A job gets a second try before it is refused, so this one ends after the settlement's.
+  agent.admin_post("/v1/sinks/default/pause");
+  limit_files(RLIM_INFINITY);
+  ASSERT_TRUE(eventually([&] { return agent.admin_post("/v1/sinks/default/resume").status == 200; }));
+  ASSERT_TRUE(reaches(agent, "delivered", 2));
+  EXPECT_THAT(right.accepted_bodies(), ElementsAre("1", "2"));
 }
 
 TEST(Reload, TakesTopicsLimitsTokensAndTheLogLevel) {

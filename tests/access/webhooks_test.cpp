@@ -48,6 +48,17 @@ TEST(Verify, ABodyThatStraddlesAReloadIsNotLetInUnchecked) {
   EXPECT_EQ(wire.round_trip("forged").status, 401);
 }
 
+TEST(Verify, UnverifiedBodiesLeaveRoomForSendersWithTokens) {
+  const AgentProcess agent("ingest.tokens = ['t']\n[topics.default]\n" + verified);
+  const auto request = post_of(std::string(32 * MiB, 'x'), signed_hello());
+  std::vector<Wire> unfinished;
+  while (unfinished.size() < 5)
+    unfinished.emplace_back(agent.ingest_address).send(std::string_view(request).substr(0, request.size() - 1));
+  ASSERT_TRUE(eventually([&] { return std::ranges::any_of(unfinished, &Wire::has_input); }));
+  EXPECT_EQ(std::ranges::find_if(unfinished, &Wire::has_input)->read_response().outcome(), "503 overloaded");
+  EXPECT_EQ(agent.post("/ingest", std::string(MiB, '1'), bearer("t")).status, 202);
+}
+
 TEST(Verify, BadSettingsAreNamed) {
   for (const auto& [keys, words] : std::map<std::string, std::string>{
            {"verify = { secrets = ['s'] }", "scheme: is required"},

@@ -1,5 +1,6 @@
 #include "app/config/section.hpp"
 
+#include <cmath>
 #include <numeric>
 #include <sstream>
 
@@ -263,7 +264,7 @@ void Section::read_fraction(std::string_view key, double& target) {
   const toml::node* node = find(key);
   if (!node) return;
   target = node->value<double>().value_or(0);
-  if (!(target > 0 && target <= 1)) fail(key, "must be a fraction above 0 and up to 1, such as 0.8");
+  if (std::isnan(target) || target <= 0 || target > 1) fail(key, "must be a fraction above 0 and up to 1, such as 0.8");
 }
 
 std::optional<std::int64_t> Section::integer(std::string_view key, std::int64_t min, std::int64_t max) {

@@ -25,6 +25,7 @@ void Request::clear() {
   if (body.capacity() > free_body_bytes) body.shrink_to_fit();
   body_share_.release();
   body_bytes_held_ = 0;
+  is_unverified = false;
 }
 
 void Request::require_method(std::string_view allowed) const {
@@ -62,7 +63,7 @@ std::optional<std::string_view> Request::header(std::string_view name) const {
 
 void Request::hold_body_bytes(std::size_t total) {
   const auto covered = std::max(body_bytes_held_, free_body_bytes);
-  if (total > covered && !body_share_.try_add(total - covered)) {
+  if (total > covered && !body_share_.try_add(total - covered, is_unverified ? body_share_.limit() / 2 : 0)) {
     if (total > body_share_.limit())
       throw Refusal(Code::too_large,
                     "the request would take more than " + format_size(body_share_.limit()) + " of memory");

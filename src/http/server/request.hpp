@@ -49,6 +49,8 @@ class Request {
   std::string method;
   std::string target;
   std::string body;
+  // Set on admission while only the body can show who sent it. Such bodies leave half of the budget to others.
+  mutable bool is_unverified = false;
   // A handler that waits for long passes this a function, to be called if the client leaves or the server stops.
   std::function<void(std::function<void()>)> on_abandonment;
 

@@ -54,6 +54,9 @@ TlsContext::TlsContext(const Files& files) : native_(SSL_CTX_new(TLS_server_meth
   require(SSL_CTX_load_verify_file(context, files.client_ca.c_str()) == 1, files.client_ca, "PEM certificates");
   SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(files.client_ca.c_str()));
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  // A resumed session lacks the intermediate certificates, without which a reload could not check its client again.
+  SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+  SSL_CTX_set_num_tickets(context, 0);
   authorities_ = read_file(files.client_ca);
 }
 

@@ -76,7 +76,7 @@ bool may_pass_on(std::string_view name, const HttpOptions& options) {
                             "upgrade",
                             "user-agent"};
   return std::ranges::count(ours, name) == 0 && !name.starts_with("proxy-") && !name.starts_with("outbox-") &&
-         !name.starts_with("ce-") && !(name.starts_with("webhook-") && !options.signing_keys.empty());
+         !name.starts_with("ce-") && (!name.starts_with("webhook-") || options.signing_keys.empty());
 }
 
 TokenSource token_source(const std::optional<OAuth2Options>& oauth2) {
