@@ -30,7 +30,8 @@ void Tables::load() {
   dedupe.load();
   history.load();
   sinks.load(now);
-  for (std::size_t i = first_unenrolled(); i < open.messages.size(); ++i) count_unenrolled(open.messages, i);
+  counted_ = 0;
+  count_new_messages();
   ordered_topics.clear();
   settled_segments_.clear();
   open_segment_settled_ = first_unenrolled() > 0 ? now : never;
@@ -75,7 +76,6 @@ MessageId Tables::add_to_log(MessageCopier& copier, const Messages& messages, st
   Record& record = log.append(copier, messages, i);
   record.received = now;
   record.received_wall = wall;
-  count_unenrolled(messages, i);
   const Segment& open = log.open_segment();
   const auto index = open.messages.size() - 1;
   if (messages.envelope(i).numbered) {
@@ -85,36 +85,62 @@ MessageId Tables::add_to_log(MessageCopier& copier, const Messages& messages, st
   return open.message_id(index);
 }
 
-void Tables::count_unenrolled(const Messages& messages, std::size_t i) {
-  for (const SinkId id : messages.envelope(i).sinks) {
-    Sink& sink = sinks[id];
-    sink.unenrolled.add(messages.records[i].payload.size);
-    sink.wake_claims();
+// Calls `visit(envelope, begin, end)` for each run of the open segment's messages that share an envelope.
+void Tables::for_each_run(std::size_t from, const auto& visit) const {
+  const Messages& messages = log.open_segment().messages;
+  for (std::size_t begin = from, end = begin; begin < messages.size(); begin = end) {
+    while (end < messages.size() && messages.records[end].envelope == messages.records[begin].envelope) ++end;
+    visit(messages.envelope(begin), begin, end);
   }
+}
+
+void Tables::count_new_messages() {
+  const Segment& open = log.open_segment();
+  for_each_run(std::max(counted_, enrolled_) - position_in(open.id),
+               [&](const Envelope& envelope, std::size_t begin, std::size_t end) {
+                 std::uint64_t bytes = 0;
+                 for (std::size_t i = begin; i < end; ++i) bytes += open.messages.records[i].payload.size;
+                 for (const SinkId id : envelope.sinks) {
+                   Sink& sink = sinks[id];
+                   sink.unenrolled = {sink.unenrolled.messages + end - begin, sink.unenrolled.bytes + bytes};
+                   sink.wake_claims();
+                 }
+               });
+  counted_ = position_in(open.id, open.messages.size());
 }
 
 std::size_t Tables::first_unenrolled() const { return enrolled_ - position_in(log.open_segment().id); }
 
 void Tables::enrol() {
   const Segment& open = log.open_segment();
-  const auto& records = open.messages.records;
+  // Gathered by route first, so that more sinks cost more rows but no more work for each message.
+  struct Route {
+    const Envelope* envelope;
+    Work row;
+  };
+  std::vector<Route> routes;
+  for_each_run(first_unenrolled(), [&](const Envelope& envelope, std::size_t begin, std::size_t end) {
+    auto route = std::ranges::find_if(routes, [&](const Route& each) {
+      return each.envelope->priority == envelope.priority && each.envelope->sinks == envelope.sinks;
+    });
+    if (route == routes.end()) route = routes.insert(route, {&envelope, Work({.priority = envelope.priority})});
+    for (std::size_t i = begin; i < end; ++i) route->row.add(open.facts(i));
+  });
   std::map<std::pair<SinkId, Priority>, Work> rows;
-  for (std::size_t begin = first_unenrolled(), end = begin; begin < records.size(); begin = end) {
-    while (end < records.size() && records[end].envelope == records[begin].envelope) ++end;
-    const Envelope& envelope = open.messages.envelope(begin);
-    for (const SinkId sink : envelope.sinks) {
-      Work& row = rows[{sink, envelope.priority}];
-      row.progress.priority = envelope.priority;
-      for (std::size_t i = begin; i < end; ++i) row.add(open.facts(i));
+  for (const auto& [envelope, row] : routes) {
+    for (const SinkId sink : envelope->sinks) {
+      if (const auto [entry, is_new] = rows.try_emplace({sink, envelope->priority}, row); !is_new)
+        entry->second.join(row);
     }
   }
   for (auto& [place, row] : rows) {
-    sinks[place.first].unenrolled = {};
-    WorkTable& work = sinks[place.first].work;
-    const bool may_join = first_unenrolled() > 0 && work.counters.pending > 0;
-    work.insert_after(may_join ? work.ready_tail(place.second, open.id) : std::nullopt, std::move(row));
+    Sink& sink = sinks[place.first];
+    const bool may_join = first_unenrolled() > 0 && sink.work.counters.pending > 0;
+    sink.work.insert_after(may_join ? sink.work.ready_tail(place.second, open.id) : std::nullopt, std::move(row));
+    sink.unenrolled = {};
+    sink.wake_claims();
   }
-  enrolled_ = position_in(open.id, records.size());
+  enrolled_ = position_in(open.id, open.messages.size());
 }
 
 void Tables::seal_open_segment() {

@@ -25,8 +25,9 @@ class Tables {
   void flush();
   void save_clock();
 
-  // The envelope must name the sinks.
+  // The envelope must name the sinks. Call `count_new_messages` after the last of a request.
   MessageId add_to_log(MessageCopier& copier, const Messages& messages, std::size_t i);
+  void count_new_messages();
   // Gives the newest messages their work rows. Appending leaves that until a claim or a full segment calls for it,
   // so that a commit writes only the log; the log's tail is enough to redo it after a crash.
   void enrol();
@@ -65,11 +66,12 @@ class Tables {
   WallTime wall;
 
  private:
-  void count_unenrolled(const Messages& messages, std::size_t i);
+  void for_each_run(std::size_t from, const auto& visit) const;
 
   std::uint64_t sealed_messages_ = 0, sealed_messages_saved_ = 0;
   Position enrolled_ = 0;  // every message before this has its work rows
   Position enrolled_saved_ = 0;
+  Position counted_ = 0;  // the messages from `enrolled_` to here are in their sinks' `unenrolled`
   std::set<SegmentId> settled_segments_;
   Instant open_segment_settled_ = never;
   std::minstd_rand random_;

@@ -68,6 +68,24 @@ TEST_F(FullDisk, RefusesThenDrainsWithoutResendingAndAcceptsAgain) {
   EXPECT_EQ(agent->metric("outbox_commit_failures_total"), 0);
 }
 
+TEST_F(FullDisk, RestartsAfterAKillAndAfterAStop) {
+  start(lines);
+  Producer producer(*agent);
+  for (int i = 0; i < 200; ++i) ASSERT_EQ(producer.post().status, 202);
+  fill_disk();
+  expect_refusal(producer);
+  for (const bool kills : {true, false}) {
+    kills ? agent->kill() : static_cast<void>(agent->stop());
+    fill_disk();
+    agent->start();
+    expect_refusal(producer);
+  }
+  receiver->come_up();
+  ASSERT_TRUE(drains(*agent, producer));
+  EXPECT_TRUE(arrived_once_each(*receiver, producer));
+  EXPECT_EQ(producer.post().status, 202);
+}
+
 TEST_F(FullDisk, BuriesAndDeletesWhenTheSinkRejectsEverything) {
   start("");
   receiver->set_script([](const Received& request) {

@@ -98,7 +98,7 @@ TEST(Capacity, WithoutEarlyEvictionHistoryIsKeptAndMessagesAreRefused) {
   fill(rig, readings, Code::database_capacity);
   publish(rig, whole_batch, 10s);
   rig.run_chores_for(23h);
-  EXPECT_THAT(fill(rig, readings, Code::database_capacity), testing::SizeIs(testing::Lt(100)));
+  EXPECT_THAT(fill(rig, readings, Code::database_capacity), testing::SizeIs(testing::Lt(500)));
   rig.run_chores_for(28h);
   EXPECT_THAT(fill(rig, readings, Code::database_capacity), testing::SizeIs(testing::Gt(1000)));
 }

@@ -120,6 +120,7 @@ class Step {
     }
     MessageCopier copier;
     for (std::size_t i = 0; i < summaries_.size(); ++i) tables_.add_to_log(copier, summaries_, i);
+    tables_.count_new_messages();
     if (summaries_.empty()) return;
     tables_.pressure.downsample_log.write(
         log::Level::warning,

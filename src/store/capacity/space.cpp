@@ -55,7 +55,7 @@ void Space::measure() {
 void Space::prepare_commit() {
   measure();
   const Bytes wal = std::max(wal_room_, wal_bytes());
-  grow_to_hold(used_, options_.max_size - std::min<Bytes>(wal, options_.max_size));
+  grow_to_hold(used_, files_max() - std::min(wal, files_max()));
   if (extent_ > allocated_ && !allocate(extent_)) throw StoreError("the disk is full", StoreError::Kind::disk_full);
 }
 
@@ -95,7 +95,7 @@ Shortage Space::take(Bytes bytes, Priority priority) {
   if (bytes > wal_allocated_ / 8) {
     const Bytes wal = wal_bytes() + log_.open_segment().content_bytes() + bytes;
     if (wal > wal_room_) {
-      size_max = options_.max_size - std::min<Bytes>(wal, options_.max_size);
+      size_max = files_max() - std::min(wal, files_max());
       if (std::max(allocated_, with_reserve(bytes)) > size_max) return Shortage::wal;
       if (with_reserve(used_ + bytes) > size_max) return Shortage::size;
     }

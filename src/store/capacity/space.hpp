@@ -71,7 +71,9 @@ class Space {
   std::uint64_t share(double fraction) const;
   std::uint64_t reserve_for(std::uint64_t size) const;
   std::uint64_t with_reserve(std::uint64_t size) const { return size + reserve_for(size); }
-  std::uint64_t database_max() const { return options_.max_size - wal_room_; }
+  // Leaves a little for the data directory's small files.
+  std::uint64_t files_max() const { return options_.max_size - std::min(options_.max_size / 128, 64 * KiB); }
+  std::uint64_t database_max() const { return files_max() - wal_room_; }
   std::uint64_t disk_max() const { return allocated_ + growth_max(); }
   std::uint64_t growth_max() const { return free_disk_ - std::min<std::uint64_t>(free_disk_, options_.min_free); }
   std::uint64_t written_in_transaction() const;

@@ -103,6 +103,7 @@ void append(Tables& tables, Append& request, Receipt& receipt) {
     receipt.ids.push_back(tables.add_to_log(copier, messages, i));
     if (has_key) tables.dedupe.remember(*keys[i], {receipt.ids.back()}, tables.now);
   }
+  tables.count_new_messages();
   if (request.request_key) remember_request(tables, *request.request_key, receipt);
 }
 

@@ -64,6 +64,13 @@ struct Work {
     received = std::min(received, message.received);
     topics |= message.topic_bit;
   }
+  // With a row of the same segment.
+  void join(const Work& other) {
+    mask = mask | other.mask;
+    bytes += other.bytes;
+    received = std::min(received, other.received);
+    topics |= other.topics;
+  }
   Position position() const { return position_in(segment, mask.first()); }
 
   Progress progress;

@@ -27,13 +27,6 @@ std::int64_t rank(const Progress& progress, Stage stage) {
 
 bool is_dead(const Work& row) { return row.progress.stage == Stage::dead; }
 
-void join(Work& row, const Work& other) {
-  row.mask = row.mask | other.mask;
-  row.bytes += other.bytes;
-  row.received = std::min(row.received, other.received);
-  row.topics |= other.topics;
-}
-
 void count_in(SinkCounters& counters, const Work& row, int sign) {
   const auto add = [sign](std::uint64_t& counter, std::uint64_t amount) { counter += sign > 0 ? amount : -amount; };
   const auto state = row.progress.state();
@@ -110,7 +103,7 @@ void WorkTable::insert(const Work& row) {
 void WorkTable::insert_after(const std::optional<Work>& last, Work row) {
   if (last && last->segment == row.segment && last->progress == row.progress) {
     erase(*last);
-    join(row, *last);
+    row.join(*last);
   }
   insert(row);
 }
@@ -125,7 +118,7 @@ void WorkTable::absorb_alike(Work& row) {
   for (const Work& other : in_segment(row.segment, is_dead(row))) {
     if (other.progress.stage == Stage::leased || traits(other.progress) != traits(row.progress)) continue;
     erase(other);
-    return join(row, other);
+    return row.join(other);
   }
 }
 
