@@ -1,5 +1,5 @@
 // The first half of a salvage: every table but the log.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/text.hpp"
 #include "store/recovery/salvage.hpp"
