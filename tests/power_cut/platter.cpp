@@ -39,13 +39,22 @@ void Platter::apply(const Change& change, std::string& content) {
   content.replace(change.offset, change.bytes.size(), change.bytes);
 }
 
+void Platter::apply_in_sector(std::span<const Change> changes, std::size_t number, std::string& content) {
+  for (const Change& change : changes) {
+    const auto begin = std::max(change.offset, number * sector);
+    const auto end = std::min(change.offset + change.bytes.size(), (number + 1) * sector);
+    if (begin < end) apply({begin, change.bytes.substr(begin - change.offset, end - begin)}, content);
+  }
+}
+
 // Each change fares on its own, so a later one may be kept where an earlier one is lost.
 void Platter::apply_by_chance(File& file, Dice& dice) {
   // Of a hundred. Cuts that spoil little matter too: they leave a commit that is almost whole.
   constexpr std::array<std::size_t, 6> odds_of_harm{0, 2, 10, 50, 90, 100};
   const auto odds = odds_of_harm[dice.below(odds_of_harm.size())];
   const bool tears = !dice.one_in(3);
-  for (const Change& change : std::exchange(file.unsynced, {})) {
+  const auto changes = std::exchange(file.unsynced, {});
+  for (const Change& change : changes) {
     if (dice.below(100) >= odds) {
       apply(change, file.durable);
     } else if (tears && dice.one_in(2)) {
@@ -53,8 +62,12 @@ void Platter::apply_by_chance(File& file, Dice& dice) {
       for (std::size_t at = 0, size = 0; at < change.bytes.size(); at += size) {
         size = sector - (change.offset + at) % sector;
         Change piece{change.offset + at, change.bytes.substr(at, size)};
-        if (dice.one_in(16)) std::ranges::generate(piece.bytes, [&] { return static_cast<char>(dice.next()); });
-        if (dice.one_in(2)) apply(piece, file.durable);
+        const bool is_noise = dice.one_in(16);
+        if (is_noise) std::ranges::generate(piece.bytes, [&] { return static_cast<char>(dice.next()); });
+        if (!dice.one_in(2)) continue;
+        // The sector came whole from the page cache, so around the noise it has the earlier writes.
+        if (is_noise) apply_in_sector({changes.data(), &change}, piece.offset / sector, file.durable);
+        apply(piece, file.durable);
       }
     }
   }

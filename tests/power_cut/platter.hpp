@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ class Platter {
   using Directory = std::map<std::string, std::shared_ptr<File>>;
 
   static void apply(const Change& change, std::string& content);
+  static void apply_in_sector(std::span<const Change> changes, std::size_t number, std::string& content);
   static void apply_by_chance(File& file, Dice& dice);
 
   Directory files_, durable_files_;
