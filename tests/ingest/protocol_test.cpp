@@ -97,9 +97,12 @@ TEST_F(Protocol, SizeLimitsAreExact) {
 TEST_F(Protocol, WhatIsTooLargeIsRefusedBeforeItEnds) {
   for (const auto& unfinished :
        {post_line + "Content-Length: 99999999999\r\n\r\n", chunked_head + repeated("4\r\nabcd\r\n", 300),
-        post_line + repeated("X-Padding: p\r\n", 5000), chunked_head + "1;" + std::string(70 * KiB, 'e')}) {
+        post_line + repeated("X-Padding: p\r\n", 5000)}) {
     EXPECT_EQ(once(unfinished).outcome(), "413 too_large") << unfinished.substr(0, 60);
   }
+  // Newer versions of Beast call an endless chunk extension malformed before our limit is reached.
+  EXPECT_THAT(once(chunked_head + "1;" + std::string(70 * KiB, 'e')).outcome(),
+              testing::AnyOf("413 too_large", "400 invalid_request"));
 }
 
 TEST_F(Protocol, AClientThatSendsEverythingFirstStillGetsItsRefusal) {
