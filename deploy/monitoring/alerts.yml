@@ -66,6 +66,14 @@ groups:
           summary: "Producers are refused with {{ $labels.code }}"
           runbook: docs/operations.md#outboxrefusingmessages
 
+      - alert: OutboxDrainForgotten
+        expr: outbox_draining == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "The agent at {{ $labels.instance }} is still draining, and refuses all messages"
+          runbook: docs/operations.md#outboxdrainforgotten
+
       - alert: OutboxWritesFailing
         expr: outbox_storage_state{state="failing"} == 1
         for: 1m

@@ -116,6 +116,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'outbox_draining{instance="edge"}', values: 1x49 0x9 1x70 }
+    alert_rule_test:
+      - { alertname: OutboxDrainForgotten, eval_time: 49m }
+      - { alertname: OutboxDrainForgotten, eval_time: 115m }
+      - alertname: OutboxDrainForgotten
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: edge }
+            exp_annotations:
+              summary: The agent at edge is still draining, and refuses all messages
+              runbook: docs/operations.md#outboxdrainforgotten
+
+  - interval: 1m
+    input_series:
       - { series: 'outbox_storage_state{state="failing"}', values: 0x9 1x9 }
       - { series: 'outbox_storage_state{state="ok"}', values: 1x9 0x9 }
     alert_rule_test:

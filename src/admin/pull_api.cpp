@@ -1,7 +1,5 @@
 #include "admin/pull_api.hpp"
 
-#include <map>
-
 #include "admin/arguments.hpp"
 #include "admin/message_json.hpp"
 #include "core/log.hpp"

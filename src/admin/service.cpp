@@ -1,10 +1,8 @@
 #include "admin/service.hpp"
 
-#include "admin/agent_api.hpp"
-#include "admin/messages_api.hpp"
+#include "admin/metrics.hpp"
 #include "admin/page.hpp"
-#include "admin/pull_api.hpp"
-#include "admin/status_api.hpp"
+#include "admin/routes.hpp"
 #include "core/crypto.hpp"
 #include "http/percent.hpp"
 #include "http/server/health.hpp"
@@ -15,46 +13,12 @@ namespace {
 
 constexpr std::size_t body_size_max = 16 * MiB;
 
-constexpr auto routes = std::to_array<Route>({
-    {"GET", "/v1/messages/*", show_message},
-    {"GET", "/v1/sinks/*/messages", list_waiting},
-    {"GET", "/v1/sinks/*/dead", list_dead},
-    {"POST", "/v1/sinks/*/dead/requeue", requeue_dead},
-    {"POST", "/v1/sinks/*/dead/delete", delete_dead},
-    {"POST", "/v1/sinks/*/pause", pause},
-    {"POST", "/v1/sinks/*/resume", resume},
-    {"POST", "/v1/sinks/*/retry-now", retry_now},
-    {"POST", "/v1/sinks/*/claim", claim, true},
-    {"POST", "/v1/sinks/*/extend", extend, true},
-    {"POST", "/v1/sinks/*/settle", settle, true},
-    {"POST", "/v1/reload", reload},
-    {"POST", "/v1/drain", drain},
-});
-
-constexpr auto open_paths = std::to_array<std::string_view>({"/", "/metrics", "/health", "/ready"});
-
-std::array<std::span<const Route>, 2> route_groups() { return {routes, storage_routes()}; }
-
-// The subject, which may be empty, if `path` fits.
-std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
-  std::string_view subject;
-  while (!pattern.empty() && !path.empty()) {
-    const auto expected = take_until(pattern, '/');
-    const auto actual = take_until(path, '/');
-    if (expected == "*") subject = actual;
-    if (expected != "*" && expected != actual) return std::nullopt;
-  }
-  return pattern.empty() && path.empty() ? std::optional(subject) : std::nullopt;
-}
-
 std::pair<const Route&, std::string_view> find_route(const http::Request& request) {
-  for (const auto group : route_groups()) {
-    for (const Route& route : group) {
-      const auto subject = match(route.path, request.path());
-      if (!subject) continue;
-      request.require_method(route.method);
-      return {route, *subject};
-    }
+  for (const Route& route : routes()) {
+    const auto subject = route.match(request.path());
+    if (!subject) continue;
+    request.require_method(route.method);
+    return {route, *subject};
   }
   throw Refusal(Code::not_found, "there is no such path in the admin API");
 }
@@ -63,22 +27,13 @@ bool is_open(std::string_view path) { return std::ranges::count(open_paths, path
 
 // The sink's name, if `path` is one that its workers use.
 std::optional<std::string> sink_of_worker_route(std::string_view path) {
-  for (const Route& route : routes) {
-    if (const auto sink = match(route.path, path); sink && route.is_for_workers) return http::percent_decode(*sink);
+  for (const Route& route : routes()) {
+    if (const auto sink = route.match(path); sink && route.is_for_workers) return http::percent_decode(*sink);
   }
   return std::nullopt;
 }
 
 }  // namespace
-
-std::vector<http::Endpoint> endpoints() {
-  std::vector<http::Endpoint> all(open_paths.size());
-  std::ranges::transform(open_paths, all.begin(), [](std::string_view path) { return http::Endpoint{"GET", path}; });
-  for (const auto group : route_groups()) {
-    for (const Route& route : group) all.push_back({route.method, route.path});
-  }
-  return all;
-}
 
 void Service::configure(Options options) {
   options_ = std::make_shared<const Options>(std::move(options));
@@ -124,7 +79,7 @@ Task<> Service::handle(http::Request& request, http::Response& response) {
     const IngestProbe ingest = co_await agent_.collect_ingest();
     const store::Status status = co_await store_.run(std::mem_fn(&store::Engine::status));
     response.content_type = "text/plain; version=0.0.4; charset=utf-8";
-    response.body = render_metrics(ingest, status);
+    response.body = render_metrics(ingest, agent_.is_draining(), status);
   } else if (is_page_file(request.path())) {
     serve_page_file(request.path(), response);
   } else if (is_open(request.path())) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "admin/route.hpp"
+#include "admin/call.hpp"
 #include "http/server/service.hpp"
 
 namespace outbox::admin {
@@ -13,10 +13,7 @@ struct Options {
   std::map<std::string, std::vector<std::string>> worker_tokens;  // by pull sink
 };
 
-// All that the listener serves. "/" stands for the page and its files.
-std::vector<http::Endpoint> endpoints();
-
-// The admin listener's routes, on one shard.
+// The admin listener on one shard: it checks a request's token, and hands it to its route.
 class Service final : public http::Service {
  public:
   Service(store::Client& store, Agent& agent) : store_(store), agent_(agent) {}

@@ -1,7 +1,6 @@
-// The operator's long calls: changing what a sink is owed, and looking after the file.
+#include "admin/storage_api.hpp"
+
 #include "admin/arguments.hpp"
-#include "admin/route.hpp"
-#include "admin/status_api.hpp"
 #include "admin/steps.hpp"
 #include "core/log.hpp"
 
@@ -13,6 +12,8 @@ using store::Engine;
 Task<store::Status> status_of(Call& call) { return call.store.run(std::mem_fn(&Engine::status)); }
 
 std::uint64_t fall(std::uint64_t before, std::uint64_t after) { return before - std::min(before, after); }
+
+}  // namespace
 
 Task<> replay(Call& call) {
   const auto arguments = Arguments::of_body(call.request, {"since", "until", "topic"});
@@ -29,7 +30,7 @@ Task<> replay(Call& call) {
   call.reply.begin_object().member("replayed", change.changed).end_object();
 }
 
-Task<> move(Call& call) {
+Task<> move_backlog(Call& call) {
   const std::string to = Arguments::of_body(call.request, {"to"}).text("to");
   if (to.empty()) refuse_argument("to", "is required: the sink that takes over the backlog");
   store::HeldKeys held;
@@ -113,22 +114,6 @@ Task<> backup(Call& call) {
   while (!size) size = co_await steps.run(step);
   log::info("backed up to {} by an operator", printable(path));
   call.reply.begin_object().member("path", path).member("bytes", *size).end_object();
-}
-
-}  // namespace
-
-std::span<const Route> storage_routes() {
-  static constexpr auto routes = std::to_array<Route>({
-      {"GET", "/v1/status", show_status},
-      {"POST", "/v1/sinks/*/replay", replay},
-      {"POST", "/v1/sinks/*/move", move},
-      {"POST", "/v1/sinks/*/discard", discard},
-      {"POST", "/v1/purge", purge},
-      {"POST", "/v1/maintain", maintain},
-      {"POST", "/v1/verify", verify},
-      {"POST", "/v1/backup", backup},
-  });
-  return routes;
 }
 
 }  // namespace outbox::admin

@@ -2,11 +2,13 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/commands/check.hpp"
 #include "app/commands/export.hpp"
 #include "app/commands/operate.hpp"
-#include "app/commands/output.hpp"
 #include "app/commands/send.hpp"
 #include "app/commands/serve.hpp"
+#include "app/flags.hpp"
+#include "app/parsing.hpp"
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 // jemalloc's settings. Bodies and segments come and go by the hundred a second, so freed pages are soon reused, and
@@ -19,13 +21,12 @@ const char* malloc_conf = "dirty_decay_ms:1000";
 namespace outbox::app {
 namespace {
 
-constexpr const char* finding_heading = "Finding the agent";
-
 struct Help {
   std::string name, summary;
   std::vector<std::string> examples;  // what follows "outboxd"
 };
 
+// Every command, with its help, its own flags and the function that it runs.
 class CommandLine {
  public:
   CommandLine() {
@@ -42,107 +43,16 @@ class CommandLine {
     add_dead_letters();
     add_backlog_changes();
     add_upkeep();
-    confine_variables(app_);
   }
 
-  int run(int argc, char** argv) {
-    try {
-      if (argc == 1) throw CLI::CallForHelp();
-      app_.parse(argc, argv);
-      flush_output();
-      return 0;
-    } catch (const CLI::RequiredError& error) {
-      // A mistyped command would otherwise be reported as a missing one.
-      const auto unknown = app_.remaining(true);
-      if (!unknown.empty())
-        throw UsageError(fmt::format("'{}' is not a command or an option; see --help", unknown.front()));
-      app_.exit(error);
-      return 2;
-    } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 && argc > 1 ? 0 : 2;
-    }
-  }
+  int run(int argc, char** argv) { return parse_and_run(app_, argc, argv); }
 
  private:
-  // CLI11 reads the variables of every command, chosen or not. As commands share their settings, another one's
-  // variable would overwrite the chosen one's flag.
-  static void confine_variables(CLI::App& command) {
-    std::vector<std::pair<CLI::Option*, std::string>> variables;
-    for (CLI::Option* option : command.get_options()) {
-      variables.emplace_back(option, option->get_envname());
-      option->envname("");
-    }
-    command.preparse_callback([variables](std::size_t /*arguments*/) {
-      for (const auto& [option, name] : variables) option->envname(name);
-    });
-    for (CLI::App* inner : command.get_subcommands([](CLI::App*) { return true; })) confine_variables(*inner);
-  }
-
   // A command is listed under the heading that was set last.
   CLI::App& add_command(CLI::App& parent, const Help& help) const {
     std::string footer = help.examples.size() == 1 ? "Example:" : "Examples:";
     for (const auto& example : help.examples) footer += "\n  outboxd " + example;
     return *parent.add_subcommand(help.name, help.summary)->group(heading_)->footer(footer);
-  }
-
-  static void add_duration(CLI::App& command, const std::string& flag, Duration& duration, const std::string& summary) {
-    const auto set = [flag, &duration](const std::string& text) {
-      const auto parsed = parse_duration_or_seconds(text);
-      if (!parsed || *parsed < 1ms) throw UsageError(flag + " must be a duration above zero, such as 30s or 5m");
-      duration = *parsed;
-    };
-    command.add_option_function<std::string>(flag, set, summary)->type_name("DURATION");
-  }
-
-  static void add_certificates(CLI::App& command, Target& target) {
-    const auto add = [&](const char* flag, std::string& file, const char* variable, const char* summary) {
-      command.add_option(flag, file, summary)->type_name("FILE")->envname(variable)->group(finding_heading);
-    };
-    add("--ca", target.ca_file, "OUTBOXD_CA", "The authority that signed the certificate at --url");
-    add("--cert", target.cert_file, "OUTBOXD_CERT", "A client certificate");
-    add("--key", target.key_file, "OUTBOXD_KEY", "Its private key");
-  }
-
-  static void add_location(CLI::App& command, std::string& config_file, std::string& data_dir,
-                           const char* heading = finding_heading) {
-    command.add_option("-c,--config", config_file, "The configuration file")
-        ->type_name("FILE")
-        ->envname("OUTBOXD_CONFIG")
-        ->group(heading);
-    command.add_option("--data-dir", data_dir, "The agent's data directory (default ~/.local/state/outboxd)")
-        ->type_name("DIR")
-        ->envname("OUTBOXD_DATA_DIR")
-        ->group(heading);
-  }
-
-  void add_settings(CLI::App& command) {
-    add_location(command, overrides_.config_file, overrides_.data_dir, "Options");
-    command
-        .add_option("--to", overrides_.to, "Deliver everything to http(s)://, file:, pubsub://, kafka:// or mqtt(s)://")
-        ->type_name("URL")
-        ->envname("OUTBOXD_TO");
-    command.add_option("--listen", overrides_.listen, "Where producers post (default 127.0.0.1:3000)")
-        ->type_name("ADDR")
-        ->envname("OUTBOXD_LISTEN");
-    command
-        .add_option("--admin-listen", overrides_.admin_listen,
-                    "Where the admin API and metrics are (default 127.0.0.1:3001)")
-        ->type_name("ADDR")
-        ->envname("OUTBOXD_ADMIN_LISTEN");
-    const auto set_anonymous = [this](bool allowed) { overrides_.allow_anonymous = allowed; };
-    command.add_option_function<bool>("--allow-anonymous", set_anonymous, "Let --listen go beyond loopback")
-        ->expected(0)
-        ->envname("OUTBOXD_ALLOW_ANONYMOUS");
-    // Not a validator, since CLI11 silently drops a variable that fails one.
-    const auto set_shards = [this](std::size_t shards) {
-      if (shards < 1 || shards > 256) throw UsageError("--shards must be from 1 to 256");
-      overrides_.shards = shards;
-    };
-    command.add_option_function<std::size_t>("--shards", set_shards, "Threads for HTTP (default: the CPUs, less one)")
-        ->envname("OUTBOXD_SHARDS");
-    command.add_option("--log-level", overrides_.log_level, "debug, info, warning or error")
-        ->type_name("LEVEL")
-        ->envname("OUTBOXD_LOG_LEVEL");
   }
 
   void add_running() {
@@ -151,10 +61,10 @@ class CommandLine {
         app_, {"serve", "Run the agent", {"serve --to https://example.com/hook", "serve --config outboxd.toml"}});
     serving.footer("Tokens come from the file, or from OUTBOXD_INGEST_TOKEN and OUTBOXD_ADMIN_TOKEN.\n\n" +
                    serving.get_footer());
-    add_settings(*serving.callback([this] { serve(overrides_); }));
+    add_settings(*serving.callback([this] { serve(overrides_); }), overrides_);
     CLI::App& checking =
         add_command(app_, {"check", "Validate a configuration", {"check --config outboxd.toml --probe"}});
-    add_settings(*checking.callback([this] { check(overrides_, probes_, operation_.as_json); }));
+    add_settings(*checking.callback([this] { check(overrides_, probes_, operation_.as_json); }), overrides_);
     checking.add_flag("--probe", probes_, "Also try each sink's connection, without sending a message");
     checking.add_flag("--json", operation_.as_json, "Print the result as JSON");
     add_operation(app_, {"reload", "Apply a changed configuration; a broken one changes nothing", {"reload"}}, reload);
@@ -209,22 +119,6 @@ class CommandLine {
     return command;
   }
 
-  CLI::App& add_paging(CLI::App& command) {
-    command.add_option("--limit", operation_.limit, "How many to show")
-        ->check(CLI::Range(1, 10'000))
-        ->capture_default_str();
-    command.add_option("--cursor", operation_.cursor, "Go on where an earlier page ended");
-    return command;
-  }
-
-  CLI::App& add_dead_filters(CLI::App& command) {
-    command.add_option("--class", operation_.dead_class, "Only rejected, exhausted, expired or corrupt ones");
-    command.add_option("--topic", operation_.topic, "Only this topic");
-    command.add_option("--since", operation_.since,
-                       "Only those that died since a time (2026-07-28T12:00:00Z) or within a duration (2h)");
-    return command;
-  }
-
   void add_inspection() {
     heading_ = "Looking";
     CLI::App& status = add_operation(app_,
@@ -239,8 +133,9 @@ class CommandLine {
     add_operation(
         app_, {"health", "Exit with 0 if the agent answers; needs no token", {"health --data-dir /var/lib/outboxd"}},
         check_health);
-    CLI::App& list = add_paging(add_on_sink(
-        app_, {"list", "List what waits for a sink, and why", {"list cloud --state retrying"}}, list_waiting));
+    CLI::App& list = add_on_sink(app_, {"list", "List what waits for a sink, and why", {"list cloud --state retrying"}},
+                                 list_waiting);
+    add_paging(list, operation_);
     list.add_option("--state", operation_.state, "Only pending, leased or retrying ones");
     list.add_option("--topic", operation_.topic, "Only this topic");
     add_operation(
@@ -268,17 +163,18 @@ class CommandLine {
                                          "List, requeue, delete or export dead letters",
                                          {"dead list cloud", "dead requeue cloud --all"}})
                           .require_subcommand(1);
-    add_paging(add_dead_filters(add_on_sink(
-        dead, {"list", "List a sink's dead letters", {"dead list cloud --class rejected --since 2h"}}, list_dead)));
-    add_dead_filters(add_on_sink(
+    CLI::App& list = add_on_sink(
+        dead, {"list", "List a sink's dead letters", {"dead list cloud --class rejected --since 2h"}}, list_dead);
+    CLI::App& exporting = add_on_sink(
         dead, {"export", "Print dead letters, with their payloads, as JSON Lines", {"dead export cloud > dead.jsonl"}},
-        export_dead));
-    CLI::App& requeue =
-        add_dead_filters(add_on_sink(dead,
-                                     {"requeue",
-                                      "Try dead letters again",
-                                      {"dead requeue cloud --all", "dead requeue cloud --topic readings --since 2h"}},
-                                     requeue_dead));
+        export_dead);
+    CLI::App& requeue = add_on_sink(dead,
+                                    {"requeue",
+                                     "Try dead letters again",
+                                     {"dead requeue cloud --all", "dead requeue cloud --topic readings --since 2h"}},
+                                    requeue_dead);
+    for (CLI::App* command : {&list, &exporting, &requeue}) add_dead_filters(*command, operation_);
+    add_paging(list, operation_);
     requeue.add_option("ids", operation_.ids, "Exactly these");
     requeue.add_flag("--all", operation_.all, "Every one");
     add_on_sink(dead,

@@ -30,13 +30,6 @@ Config without_new_claimants(Config next, const Config& running) {
 
 }  // namespace
 
-void run_and_wait(const Executor& shard, Task<> task) {
-  const auto done = std::make_shared<std::promise<std::exception_ptr>>();
-  auto outcome = done->get_future();
-  asio::co_spawn(shard, std::move(task), [done](const std::exception_ptr& escaped) { done->set_value(escaped); });
-  if (const auto escaped = outcome.get()) std::rethrow_exception(escaped);
-}
-
 std::string describe(const deliver::SinkOptions& sink) {
   const auto destination = sink.destination ? sink.destination->describe() : "messages wait for workers to claim them";
   return fmt::format("sink {}: topics {}; {}", sink.policy.name, fmt::join(sink.policy.topics, ", "), destination);

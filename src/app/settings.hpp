@@ -7,9 +7,6 @@
 
 namespace outbox::app {
 
-// From outside the shards: runs `task` on one, waits, and throws what it throws.
-void run_and_wait(const Executor& shard, Task<> task);
-
 // The configuration in force, and the handing of it to the shards and the store. It blocks, so it is used by one
 // thread at a time, and never by a shard.
 class Settings {

@@ -1,5 +1,7 @@
 #include "app/shard_parts.hpp"
 
+#include <future>
+
 namespace outbox::app {
 
 ShardParts::ShardParts(std::size_t number, Commons& commons)
@@ -43,6 +45,13 @@ Task<> ShardParts::stop(Timer::time_point deadline) {
   stopping.spawn(admin_server.stop(deadline));
   stopping.spawn(publishers_.stop(deadline));
   co_await stopping.join();
+}
+
+void run_and_wait(const Executor& shard, Task<> task) {
+  const auto done = std::make_shared<std::promise<std::exception_ptr>>();
+  auto outcome = done->get_future();
+  asio::co_spawn(shard, std::move(task), [done](const std::exception_ptr& escaped) { done->set_value(escaped); });
+  if (const auto escaped = outcome.get()) std::rethrow_exception(escaped);
 }
 
 }  // namespace outbox::app

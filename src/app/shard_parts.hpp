@@ -45,4 +45,7 @@ class ShardParts {
   http::Server ingest_server, admin_server;
 };
 
+// From outside the shards: runs `task` on one, waits, and throws what it throws.
+void run_and_wait(const Executor& shard, Task<> task);
+
 }  // namespace outbox::app

@@ -73,14 +73,4 @@ inline bool is_superseded(const Attribute& attribute, const Ticket& ticket) {
   return ticket.replay != 0 && is_of_event(attribute) && attribute.name == replay_extension;
 }
 
-// A destination's topic setting, with "{topic}" replaced by the message's.
-inline std::string fill_in_topic(std::string pattern, std::string_view topic) {
-  constexpr std::string_view placeholder = "{topic}";
-  for (auto at = pattern.find(placeholder); at != std::string::npos;
-       at = pattern.find(placeholder, at + topic.size())) {
-    pattern.replace(at, placeholder.size(), topic);
-  }
-  return pattern;
-}
-
 }  // namespace outbox::deliver

@@ -242,11 +242,13 @@ TEST(Drain, RefusesMessagesAndGoesOnDelivering) {
   EXPECT_TRUE(refused(begun.round_trip("}"), "503 shutting_down", "draining"));
   EXPECT_EQ(agent.get("/ready").outcome(), "503 shutting_down");
   EXPECT_EQ(agent.get("/health").status, 200);
+  EXPECT_EQ(agent.metric("outbox_draining"), 1);
   receiver.come_up();
   EXPECT_TRUE(reaches(agent, "delivered", 1));
 
   EXPECT_EQ(agent.admin_post("/v1/drain", R"({"enabled":"no"})").status, 400);
   EXPECT_EQ(agent.admin_post("/v1/drain", R"({"enabled":false})").body, R"({"draining":false})");
+  EXPECT_EQ(agent.metric("outbox_draining"), 0);
   EXPECT_EQ(agent.post("/ingest", reading).status, 202);
 }
 

@@ -1,5 +1,6 @@
+#include "admin/routes.hpp"
+
 #include "access/common.hpp"
-#include "admin/service.hpp"
 #include "ingest/service.hpp"
 
 namespace outbox::test {
@@ -119,7 +120,11 @@ TEST_F(Routes, OfTheIngestListenerOpenOnlyToTheirCredentials) {
 }
 
 TEST_F(Routes, OfTheAdminListenerOpenOnlyToTheirCredentials) {
-  try_each(agent.admin_address, admin::endpoints(), admin_rows);
+  std::vector<http::Endpoint> endpoints;
+  endpoints.reserve(admin::open_paths.size() + admin::routes().size());
+  for (const std::string_view path : admin::open_paths) endpoints.push_back({"GET", path});
+  for (const admin::Route& route : admin::routes()) endpoints.push_back({route.method, route.path});
+  try_each(agent.admin_address, endpoints, admin_rows);
 }
 
 TEST_F(Routes, AStrangerIsRefusedBeforeItsBodyIsSent) {

@@ -9,11 +9,15 @@
 namespace outbox::app {
 namespace {
 
+double waiting_for(Value sink) {
+  return sink["pending"].number() + sink["leased"].number() + sink["retrying"].number();
+}
+
 // Summed over the sinks.
 struct Undelivered {
   explicit Undelivered(Value status) {
     for (const auto& [name, sink] : status["sinks"].children()) {
-      waiting += sink["pending"].number() + sink["leased"].number() + sink["retrying"].number();
+      waiting += waiting_for(sink);
       dead += sink["dead"].number();
     }
   }
@@ -23,7 +27,7 @@ struct Undelivered {
 // Returns the last status.
 std::string wait_until_delivered(const Operation& operation, Remote& admin) {
   const auto give_up = system_clock().monotonic() + operation.timeout;
-  const ProgressLine line;
+  ProgressLine line;
   for (double most = 0;; std::this_thread::sleep_for(200ms)) {
     auto status = admin.get("/v1/status");
     if (!Value(status)["draining"].is_true())
@@ -38,7 +42,7 @@ std::string wait_until_delivered(const Operation& operation, Remote& admin) {
 std::string what_remains(Value status) {
   std::string lines;
   for (const auto& [name, sink] : status["sinks"].children()) {
-    if (sink["pending"].number() + sink["leased"].number() + sink["retrying"].number() == 0) continue;
+    if (waiting_for(sink) == 0) continue;
     lines += fmt::format("{}: {} pending, {} leased and {} retrying.\n", name, count_of(sink["pending"]),
                          count_of(sink["leased"]), count_of(sink["retrying"]));
   }

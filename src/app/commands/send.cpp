@@ -1,5 +1,6 @@
 #include "app/commands/send.hpp"
 
+#include <algorithm>
 #include <thread>
 
 #include "app/commands/export_line.hpp"
@@ -7,8 +8,8 @@
 #include "app/commands/table.hpp"
 #include "app/config/config.hpp"
 #include "core/file.hpp"
-#include "core/json/writer.hpp"
 #include "core/policy/retry.hpp"
+#include "core/text.hpp"
 #include "http/percent.hpp"
 
 namespace outbox::app {
@@ -18,27 +19,6 @@ namespace {
 constexpr std::size_t read_size = 192 * KiB;
 // The most that any agent can be set to take.
 constexpr std::size_t line_size_max = 128 * MiB;
-
-class ProgressBar {
- public:
-  explicit ProgressBar(std::uint64_t total_bytes) : total_bytes_(total_bytes) {}
-
-  void show(std::uint64_t bytes, std::uint64_t messages) {
-    const auto now = system_clock().monotonic();
-    if (!line_.on_terminal() || now < next_redraw_) return;
-    next_redraw_ = now + 100ms;
-    const auto fraction = static_cast<double>(std::min(bytes, total_bytes_)) /
-                          static_cast<double>(std::max<std::uint64_t>(total_bytes_, 1));
-    line_.show(total_bytes_ == 0 ? std::nullopt : std::optional(fraction),
-               fmt::format("{} messages, {}", with_separators(messages), format_size(bytes)));
-  }
-  void clear() const { line_.clear(); }
-
- private:
-  ProgressLine line_;
-  std::uint64_t total_bytes_;  // 0 if unknown
-  Duration next_redraw_{};
-};
 
 bool is_blank(std::string_view lines) { return trim(without_byte_order_mark(lines)).empty(); }
 
@@ -65,7 +45,7 @@ class Sender {
       : remote_(options.target, Remote::Listener::ingest),
         path_("/ingest/" + http::percent_encode(options.topic)),
         patience_(patience),
-        progress_(total_bytes) {}
+        total_bytes_(total_bytes) {}
 
   // Whole lines. On a refusal, all before the line at fault is stored first, so that it is clear where to go on.
   void send(std::string_view lines) {
@@ -133,7 +113,11 @@ class Sender {
 
   void note_done(std::string_view lines) {
     lines_done_ += std::ranges::count(lines, '\n');
-    progress_.show(bytes_done_ += lines.size(), accepted + duplicates);
+    bytes_done_ += lines.size();
+    std::optional<double> fraction;
+    if (total_bytes_ > 0) fraction = static_cast<double>(bytes_done_) / static_cast<double>(total_bytes_);
+    progress_.show(fraction,
+                   fmt::format("{} messages, {}", with_separators(accepted + duplicates), format_size(bytes_done_)));
   }
 
   Answer post_until_decided(Request request) {
@@ -178,7 +162,8 @@ class Sender {
   Remote remote_;
   std::string path_;
   Duration patience_;
-  ProgressBar progress_;
+  std::uint64_t total_bytes_;  // 0 if unknown
+  ProgressLine progress_;
   std::uint64_t run_ = random_number();
   std::uint64_t batches_ = 0, lines_done_ = 0, bytes_done_ = 0;
 };

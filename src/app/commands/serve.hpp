@@ -6,7 +6,5 @@ namespace outbox::app {
 
 // Runs the agent until SIGTERM or SIGINT. SIGHUP reloads its configuration.
 void serve(const Overrides& overrides);
-// Says what a configuration amounts to, or throws what is wrong with it. A probe also tries each sink.
-void check(const Overrides& overrides, bool probes, bool as_json = false);
 
 }  // namespace outbox::app

@@ -5,8 +5,6 @@
 #include <mutex>
 #include <thread>
 
-#include <sys/eventfd.h>
-
 namespace outbox::deliver {
 namespace {
 
@@ -114,19 +112,6 @@ bool is_taken(std::string_view name, const Envelope& envelope) {
 }
 
 }  // namespace
-
-Bell::Bell() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
-}
-
-Bell::~Bell() { close(descriptor_); }
-
-void Bell::ring() const { eventfd_write(descriptor_, stroke); }
-
-void Bell::silence() const {
-  eventfd_t strokes = 0;
-  eventfd_read(descriptor_, &strokes);
-}
 
 std::future<void> run_aside(std::function<void()> work) {
   std::packaged_task<void()> task(std::move(work));

@@ -6,29 +6,12 @@
 
 #include <poll.h>
 
+#include "deliver/sinks/bell.hpp"
 #include "deliver/sinks/shipment.hpp"
 
 // What the drivers for message brokers have in common. A thread does all the talking to the client library. Batches
 // go to it whole and their results come back whole, so the shard pays for one hand-over each way, whatever their size.
 namespace outbox::deliver {
-
-// Wakes that thread.
-class Bell {
- public:
-  static constexpr std::uint64_t stroke = 1;  // what a library must write to the descriptor
-
-  Bell();
-  Bell(const Bell&) = delete;
-  Bell& operator=(const Bell&) = delete;
-  ~Bell();
-
-  int descriptor() const { return descriptor_; }
-  void ring() const;
-  void silence() const;
-
- private:
-  int descriptor_;
-};
 
 // For a library call that may sit in a DNS lookup. Nobody has to wait for the future, so `work` must own what it uses.
 std::future<void> run_aside(std::function<void()> work);

@@ -3,11 +3,10 @@
 #include <deque>
 
 #include <fmt/core.h>
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
 
 #include "core/text.hpp"
 #include "http/client/curl_loop.hpp"
+#include "http/client/send_queue.hpp"
 
 namespace outbox::http {
 namespace {
@@ -112,10 +111,8 @@ class Transfer {
     last_progress_ = Timer::clock_type::now();
   }
 
-  // Bytes that the kernel has taken are not yet progress: on a slow link its buffer can hold minutes' worth.
   bool has_stalled(Timer::time_point now) {
-    int unacknowledged = 0;
-    if (connected_) ioctl(socket, SIOCOUTQ, &unacknowledged);
+    const int unacknowledged = connected_ ? unacknowledged_bytes(socket) : 0;
     const Progress progress{info<curl_off_t>(handle, CURLINFO_SIZE_UPLOAD_T), unacknowledged};
     if (std::exchange(progress_, progress) != progress) last_progress_ = now;
     return now - last_progress_ >= options_.timeout;

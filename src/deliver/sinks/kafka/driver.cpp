@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "deliver/sinks/broker.hpp"
 #include "deliver/sinks/kafka/producer.hpp"
+#include "deliver/sinks/topic_setting.hpp"
 
 namespace outbox::deliver {
 namespace {
@@ -78,7 +79,7 @@ class KafkaBroker final : public Broker {
       : options_(std::move(options)),
         sink_name_(policy.name),
         timeout_(policy.timeout),
-        has_one_topic_(fill_in_topic(options_.topic, "") == options_.topic),
+        has_one_topic_(names_one_topic(options_.topic)),
         bell_(std::move(bell)) {}
 
   ~KafkaBroker() override {

@@ -6,6 +6,7 @@
 
 #include "deliver/sinks/broker.hpp"
 #include "deliver/sinks/mqtt/connection.hpp"
+#include "deliver/sinks/topic_setting.hpp"
 
 namespace outbox::deliver {
 namespace {
@@ -54,7 +55,7 @@ class MqttBroker final : public Broker {
   MqttBroker(MqttOptions options, Duration timeout, std::shared_ptr<const Bell> bell)
       : options_(std::move(options)),
         timeout_(timeout),
-        has_one_topic_(fill_in_topic(options_.topic, "") == options_.topic),
+        has_one_topic_(names_one_topic(options_.topic)),
         bell_(std::move(bell)) {}
 
   ~MqttBroker() override {

@@ -3,11 +3,10 @@
 #include <utility>
 
 #include <libpq-fe.h>
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "http/client/send_queue.hpp"
 
 namespace outbox::deliver::postgres {
 namespace {
@@ -33,12 +32,6 @@ Connection::Rows rows_in(const PGresult* reply) {
     for (int field = 0; field < PQnfields(reply); ++field) rows[row].emplace_back(PQgetvalue(reply, row, field));
   }
   return rows;
-}
-
-int unacknowledged_bytes(int socket) {
-  int bytes = 0;
-  ioctl(socket, SIOCOUTQ, &bytes);
-  return bytes;
 }
 
 }  // namespace
@@ -117,9 +110,9 @@ void Connection::exchange_bytes() {
   if (PQisBusy(link_.get()) == 0) return;
   const int socket = PQsocket(link_.get());
   // On a slow link, the kernel working off its buffer is the only progress to be seen.
-  int backlog = unacknowledged_bytes(socket);
+  int backlog = http::unacknowledged_bytes(socket);
   while (!patience_.wait_for(socket, unsent != 0 ? POLLIN | POLLOUT : POLLIN)) {
-    const int before = std::exchange(backlog, unacknowledged_bytes(socket));
+    const int before = std::exchange(backlog, http::unacknowledged_bytes(socket));
     if (before - backlog < progress_min) {
       throw Failure({.outcome = Outcome::failed,
                      .error = "timed out: no answer from PostgreSQL within " + format_duration(patience_.timeout),

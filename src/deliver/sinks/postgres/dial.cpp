@@ -45,7 +45,7 @@ std::vector<std::string> look_up(const std::string& host, int flags) {
 std::vector<std::string> resolve(const std::string& host, const Patience& patience) {
   if (auto literal = look_up(host, AI_NUMERICHOST); !literal.empty()) return literal;
   struct Answer {
-    Flag is_ready;
+    Bell is_ready;
     std::mutex mutex;
     std::vector<std::string> addresses;
   };
@@ -54,7 +54,7 @@ std::vector<std::string> resolve(const std::string& host, const Patience& patien
   std::thread([answer, host] {
     const std::lock_guard lock(answer->mutex);
     answer->addresses = look_up(host, 0);
-    answer->is_ready.raise();
+    answer->is_ready.ring();
   }).detach();
   if (!patience.wait_for(answer->is_ready.descriptor(), POLLIN)) return {};
   const std::lock_guard lock(answer->mutex);

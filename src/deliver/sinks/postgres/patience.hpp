@@ -1,32 +1,14 @@
 #pragma once
 
 #include <array>
-#include <system_error>
+#include <cerrno>
 
 #include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
+#include "deliver/sinks/bell.hpp"
 #include "deliver/sinks/postgres/failure.hpp"
 
 namespace outbox::deliver::postgres {
-
-// A flag that any thread may raise, and that `poll` can wait for.
-class Flag {
- public:
-  Flag() {
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
-  }
-  Flag(const Flag&) = delete;
-  Flag& operator=(const Flag&) = delete;
-  ~Flag() { close(descriptor_); }
-
-  void raise() const { eventfd_write(descriptor_, 1); }
-  int descriptor() const { return descriptor_; }
-
- private:
-  int descriptor_ = eventfd(0, EFD_CLOEXEC);
-};
 
 // Bounds every wait of a writer's thread.
 struct Patience {
@@ -46,7 +28,7 @@ struct Patience {
   }
 
   Duration timeout;
-  const Flag& aborted;
+  const Bell& aborted;
 };
 
 }  // namespace outbox::deliver::postgres

@@ -18,7 +18,7 @@ class Writer {
   Verdict write(std::vector<Message> messages);
   // Looks for the tables, and changes nothing.
   Verdict probe();
-  void abort() { aborted_.raise(); }
+  void abort() { aborted_.ring(); }
 
  private:
   using Work = std::function<void(Connection&, Catalogue)>;
@@ -32,7 +32,7 @@ class Writer {
 
   const PostgresOptions& options_;
   const std::string sink_name_;
-  Flag aborted_;
+  Bell aborted_;
   const Patience patience_;
   const std::vector<Statement> opening_;
   std::atomic<bool> may_create_ = true;

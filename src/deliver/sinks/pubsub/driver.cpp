@@ -8,6 +8,7 @@
 #include "deliver/sinks/pubsub/encoder.hpp"
 #include "deliver/sinks/pubsub/google_tokens.hpp"
 #include "deliver/sinks/pubsub/options.hpp"
+#include "deliver/sinks/topic_setting.hpp"
 #include "http/percent.hpp"
 
 namespace outbox::deliver {
@@ -90,7 +91,7 @@ class PubsubDriver final : public Driver {
   PubsubDriver(Executor shard, PubsubOptions options, std::size_t concurrency)
       : shard_(shard),
         options_(std::move(options)),
-        has_many_topics_(fill_in_topic(options_.topic, "") != options_.topic),
+        has_many_topics_(!names_one_topic(options_.topic)),
         concurrency_(concurrency),
         encoder_(options_.topic),
         client_(shard, options_.client, token_source(options_.credentials, options_.client)),

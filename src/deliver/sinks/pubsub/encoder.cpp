@@ -4,6 +4,7 @@
 
 #include "core/json/writer.hpp"
 #include "deliver/sinks/pubsub/options.hpp"
+#include "deliver/sinks/topic_setting.hpp"
 
 namespace outbox::deliver::pubsub {
 namespace {
@@ -111,7 +112,7 @@ std::optional<std::string> Encoder::objection(const Parcel& parcel) {
 std::vector<Lane> Encoder::plan(std::span<const Parcel> parcels) {
   std::vector<Lane> lanes;
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> open_lanes;  // by message topic and key
-  const bool has_many_topics = fill_in_topic(topic_setting_, "") != topic_setting_;
+  const bool has_many_topics = !names_one_topic(topic_setting_);
   for (std::uint32_t place = 0; place < parcels.size(); ++place) {
     const Parcel& parcel = parcels[place];
     const Common& common = common_to(parcel.envelope);
