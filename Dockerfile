@@ -6,11 +6,11 @@ WORKDIR /src
 COPY scripts/install-packages scripts/
 RUN scripts/install-packages build
 COPY . .
-RUN scripts/build outboxd && deploy/image/assemble build/release/outboxd /image
+RUN scripts/build outboxd && deploy/image/assemble build/release/outboxd /image \
+    && chown 65532:65532 /image/var/lib/outboxd
 
 FROM scratch
 COPY --from=build /image /
-COPY --from=build --chown=65532:65532 /image/var/lib/outboxd /var/lib/outboxd
 ENV PATH=/usr/bin \
     OUTBOXD_DATA_DIR=/var/lib/outboxd \
     OUTBOXD_LISTEN=0.0.0.0:3000 \
