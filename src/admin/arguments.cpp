@@ -32,7 +32,8 @@ Arguments Arguments::of_body(const http::Request& request, std::initializer_list
   });
   const auto text = trim(without_byte_order_mark(request.body));
   if (text.empty()) return {};
-  if (const auto flaw = json::scan(text)) {
+  // The server leaves a body the padding that this needs.
+  if (const auto flaw = json::validate(text)) {
     throw Refusal(Code::invalid_json, fmt::format("invalid JSON at byte {}: {}", flaw->offset, flaw->what));
   }
   Arguments read = of_object(text);

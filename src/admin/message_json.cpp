@@ -17,6 +17,13 @@ void write_attributes(json::Writer& json, std::string_view name, const Envelope&
   json.end_object();
 }
 
+// The messages of a commit share their time.
+const std::string& text_of(WallTime time) {
+  thread_local std::pair<WallTime, std::string> last;
+  if (last.second.empty() || last.first != time) last = {time, format_time(time)};
+  return last.second;
+}
+
 }  // namespace
 
 void write_content(json::Writer& json, const Messages& messages, std::size_t i) {
@@ -25,7 +32,7 @@ void write_content(json::Writer& json, const Messages& messages, std::size_t i) 
   json.member("topic", envelope.topic)
       .member("priority", envelope.priority)
       .member("content_type", envelope.content_type);
-  json.member("received_at", format_time(record.received_wall));
+  json.member("received_at", text_of(record.received_wall));
   if (record.ordering_key.size > 0) json.member("ordering_key", messages.ordering_key(i));
   if (record.sequence != 0) json.member("sequence", record.sequence);
   write_attributes(json, "attributes", envelope, Kind::meta);

@@ -88,13 +88,13 @@ Task<> claim(Call& call) {
 
   const Batch& batch = job.batch;
   log::at(log::Level::debug, "sink {}: worker '{}' claimed {} message(s)", sink.name, worker, batch.tickets.size());
-  const auto token = std::to_string(batch.lease_token);
-  const auto until = format_time(batch.lease_until);
+  const auto lease =
+      fmt::format(R"("lease_token":"{}","lease_until":"{}")", batch.lease_token, format_time(batch.lease_until));
   call.reply.begin_object().key("messages").begin_array();
   for (std::size_t i = 0; i < batch.tickets.size(); ++i) {
     call.reply.begin_object().member("id", batch.tickets[i].id).member("attempt", batch.tickets[i].attempt);
     if (batch.tickets[i].replay != 0) call.reply.member("replay", std::to_string(batch.tickets[i].replay));
-    write_content(call.reply.member("lease_token", token).member("lease_until", until), batch.messages, i);
+    write_content(call.reply.raw(lease), batch.messages, i);
     call.reply.end_object();
   }
   call.reply.end_array().end_object();

@@ -12,9 +12,9 @@
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 // jemalloc's settings. Bodies and segments come and go by the hundred a second, so freed pages are soon reused, and
-// what is not should go back to the system quickly.
+// what is not should go back to the system quickly, even when idle, and with its address space, which `ulimit` counts.
 extern "C" {
-const char* malloc_conf = "dirty_decay_ms:1000";
+const char* malloc_conf = "dirty_decay_ms:1000,retain:false,background_thread:true,max_background_threads:1";
 }
 #endif
 

@@ -6,7 +6,7 @@ namespace {
 // A lot is what a worker can send in this time, which is also how long a more urgent message may wait for it.
 constexpr Duration lot_time = 50ms;
 // Sharing out less work than this costs more than it saves.
-constexpr Duration shared_lot_time_min = 2ms;
+constexpr Duration shared_lot_time_min = 1ms;
 // After this, what is left of a lot goes back, so that one hanging request holds up no other message.
 constexpr Duration lot_time_max = 4 * lot_time;
 

@@ -106,6 +106,11 @@ void Engine::configure(const Options& options) {
   }
 }
 
+void Engine::release_memory() {
+  tables_->log.drop_cache();
+  database_.run_script("PRAGMA shrink_memory");
+}
+
 void Engine::save_clock() { tables_->save_clock(); }
 
 void Engine::refuse_while_failing() const {
@@ -125,8 +130,8 @@ void Engine::append(Append& request, Receipt& receipt) {
   appended_ += receipt.ids.size() - receipt.duplicates;
 }
 
-Batch Engine::claim(std::string_view sink, const Claim& request, std::size_t claimants) {
-  return store::claim(*tables_, tables_->sinks.named(sink), request, claimants);
+Batch Engine::claim(std::string_view sink, const Claim& request) {
+  return store::claim(*tables_, tables_->sinks.named(sink), request);
 }
 
 Instant Engine::claimable_at(std::string_view sink) {

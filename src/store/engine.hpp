@@ -32,6 +32,8 @@ class Engine {
   bool is_group_full() const;
   // Between transactions: a checkpoint if one is due, and the next step of a backup.
   void checkpoint_if_due();
+  // Empties the caches. Between transactions.
+  void release_memory();
   // Keeps the time that has run since the last commit.
   void save_clock();
 
@@ -53,7 +55,7 @@ class Engine {
   // Throws the Refusal that an ordinary append would meet, if any.
   void check_writable();
 
-  Batch claim(std::string_view sink, const Claim& request, std::size_t claimants = 1);
+  Batch claim(std::string_view sink, const Claim& request);
   // After an empty claim: the earliest moment at which another can succeed, unless something is appended or settled.
   Instant claimable_at(std::string_view sink);
   Settlement settle(std::string_view sink, std::span<const Report> reports);

@@ -36,7 +36,7 @@ struct Claim {
   bool as_one = false;
   // The claimant never delivers a message ahead of an earlier one in the batch.
   bool several_per_key = false;
-  // If set, the work is shared among the waiting claims, in lots no smaller than this.
+  // If set, the work is shared among the sink's `concurrency`, in lots no smaller than this.
   std::size_t share_min = 0;
 };
 

@@ -9,6 +9,8 @@ namespace {
 
 // Bounds the WAL, and how long a small request can wait behind large ones.
 constexpr std::size_t group_bytes_max = 16 * MiB;
+// Then the caches go.
+constexpr Duration idle_after = 2s;
 // Each recovery copies the store, so a disk that keeps failing must not set off one after another.
 constexpr Duration time_between_recoveries = 10s;
 
@@ -30,12 +32,10 @@ void StoreThread::run() {
       continue;
     }
     run_group();
+    gatherer_.note_commit(finished_, commit_time_, inbox_, queue_);
     reply();
-    try {
-      if (!damage_) keeper_.checkpoint_if_due();
-    } catch (const StoreError& error) {
-      note_failure(error);
-    }
+    if (!damage_) run_between_groups();
+    gatherer_.wait(inbox_, queue_);
   }
   try {
     if (!damage_) keeper_.finish();
@@ -44,10 +44,21 @@ void StoreThread::run() {
   }
 }
 
+void StoreThread::run_between_groups() {
+  try {
+    keeper_.checkpoint_if_due();
+    if (engine().now() < idle_at_) return;
+    idle_at_ = never;
+    engine().release_memory();
+  } catch (const StoreError& error) {
+    note_failure(error);
+  }
+}
+
 std::optional<Duration> StoreThread::time_to_next_duty() {
   if (!queue_.empty()) return Duration::zero();
   if (damage_) return next_recovery_ - clock_.monotonic();
-  Instant next = engine().next_chore();
+  Instant next = std::min(engine().next_chore(), idle_at_);
   for (const auto& [sink, claims] : waiting_claims_) {
     if (!claims.empty()) next = std::min(next, engine().claimable_at(sink));
     for (const ClaimJob* claim : claims) next = std::min(next, claim->deadline);
@@ -60,6 +71,7 @@ void StoreThread::run_group() {
   try {
     keeper_.begin();
     began = true;
+    if (!queue_.empty()) idle_at_ = engine().now() + idle_after;
     run_queued_jobs();
     engine().run_chores();
     serve_claims();
@@ -77,7 +89,7 @@ void StoreThread::run_group() {
 void StoreThread::run_queued_jobs() {
   // Once the work outweighs the commit, a larger group gains little, and replying lets the shards work meanwhile.
   const Instant enough = engine().now() + std::max<Duration>(4 * commit_time_, 500us);
-  constexpr std::size_t bytes_between_clock_reads = 64 * KiB;
+  constexpr std::size_t group_bytes_min = 64 * KiB;
   for (std::size_t bytes = 0; !queue_.empty() && bytes < group_bytes_max;) {
     Job* job = finished_.emplace_back(queue_.front());
     queue_.pop_front();
@@ -95,7 +107,7 @@ void StoreThread::run_queued_jobs() {
     }
     bytes += job->bytes;
     if (job->bytes > 0 && engine().is_group_full()) break;
-    if (bytes >= bytes_between_clock_reads && engine().now() >= enough) break;
+    if (bytes >= group_bytes_min && engine().now() >= enough) break;
   }
 }
 
@@ -108,7 +120,7 @@ void StoreThread::serve_claims() {
     finish_if([](const ClaimJob& claim) { return claim.abandoned.load(); });
     while (!claims.empty()) {
       ClaimJob& first = *claims.front();
-      first.batch = engine().claim(sink, first.claim, claims.size());
+      first.batch = engine().claim(sink, first.claim);
       if (first.batch.messages.empty()) break;
       finished_.push_back(&first);
       claims.pop_front();

@@ -4,14 +4,13 @@
 #include <thread>
 
 #include "core/log.hpp"
-#include "runtime/inbox.hpp"
-#include "store/job.hpp"
+#include "store/gatherer.hpp"
 #include "store/recovery/keeper.hpp"
 
 namespace outbox::store {
 
 // The only thread that touches the database. It runs whatever jobs are waiting in one transaction, syncs once, and
-// only then lets any of them see a result. There is no timer: the longer a sync takes, the larger the next group.
+// only then lets any of them see a result. The longer a sync takes, the larger the next group.
 class StoreThread {
  public:
   // Opens the store on the calling thread, and throws if that fails.
@@ -27,6 +26,7 @@ class StoreThread {
  private:
   void run();
   std::optional<Duration> time_to_next_duty();
+  void run_between_groups();
   void run_group();
   void run_queued_jobs();
   void serve_claims();
@@ -47,6 +47,8 @@ class StoreThread {
   std::vector<Job*> finished_;                                                // in the current transaction
   std::map<std::string, std::deque<ClaimJob*>, std::less<>> waiting_claims_;  // by sink
   Duration commit_time_{};
+  Gatherer gatherer_;
+  Instant idle_at_ = never;
   log::Summary failure_log_;
   std::thread thread_;
 };

@@ -83,10 +83,14 @@ TEST(ServerLimits, LargeBodiesShareABudgetThatSmallOnesDoNotNeed) {
 
 TEST(ServerLimits, AConnectionWithoutProgressIsClosed) {
   const SmallServer server(20ms);
-  for (const auto* sent : {"", "POST / HT", "POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\na"}) {
-    Wire wire = server.connect();
-    wire.send(sent);
-    EXPECT_TRUE(wire.ends()) << sent;
+  EXPECT_TRUE(server.connect().ends());
+  for (const auto* sent : {"POST / HT", "POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\na"}) {
+    // On a busy machine a connection may be closed as idle before it has sent anything.
+    const auto is_told_why = [&] {
+      Wire wire = server.connect();
+      return refused(wire.round_trip(sent), "408 invalid_request", "did not come") && wire.ends();
+    };
+    EXPECT_TRUE(eventually(is_told_why)) << sent;
   }
 }
 

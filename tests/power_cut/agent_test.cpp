@@ -212,8 +212,8 @@ void try_failing(Tripwire& tripwire) {
 class AgentIoSweep : public testing::TestWithParam<Fault> {};
 
 TEST_P(AgentIoSweep, EachCallIsAnsweredAndNoAnswerIsFalse) {
-  const auto stride = setting("OUTBOX_SWEEP_STRIDE", is_sanitized ? 31 : 5);
-  EXPECT_GT(sweep(GetParam(), stride, try_failing) * stride, 50U);
+  const auto stride = setting("OUTBOX_SWEEP_STRIDE", is_sanitized ? 11 : 1);
+  EXPECT_GT(sweep(GetParam(), stride, try_failing) * stride, 10U);
 }
 
 INSTANTIATE_TEST_SUITE_P(, AgentIoSweep, each_fault, testing::PrintToStringParamName());

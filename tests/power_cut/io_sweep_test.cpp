@@ -47,8 +47,8 @@ void try_failing(Tripwire& tripwire) {
 class IoSweep : public testing::TestWithParam<Fault> {};
 
 TEST_P(IoSweep, NoFailingCallBreaksThePromiseOrTheFile) {
-  const auto stride = setting("OUTBOX_SWEEP_STRIDE", is_sanitized ? 151 : 11);
-  EXPECT_GT(sweep(GetParam(), stride, try_failing) * stride, 500U);
+  const auto stride = setting("OUTBOX_SWEEP_STRIDE", is_sanitized ? 61 : 1);
+  EXPECT_GT(sweep(GetParam(), stride, try_failing) * stride, 100U);
 }
 
 INSTANTIATE_TEST_SUITE_P(, IoSweep, each_fault, testing::PrintToStringParamName());

@@ -248,7 +248,7 @@ TEST(PowerCut, CatchesAStoreThatSyncsOnlyAtCheckpoints) {
     // With them the store reports the loss itself, and it is the ledger that must.
     history.loses_notes = true;
     try {
-      history.run(cuts_per_store);
+      history.run(3 * cuts_per_store);
       ADD_FAILURE() << "nothing was noticed with seed " << seed;
     } catch (const BrokenPromise& broken) {
       findings.emplace_back(broken.what());

@@ -45,10 +45,10 @@ void EventLoop::wait_and_dispatch(Time deadline) {
   const timespec timeout{.tv_sec = wait_ns / std::nano::den, .tv_nsec = wait_ns % std::nano::den};
 
   std::array<epoll_event, 256> events;
-  const auto take_ready = [&] { return epoll_wait(epoll_.get(), events.data(), events.size(), 0); };
-  int count = take_ready();
+  const auto wait_ms = static_cast<int>(std::min<std::int64_t>(wait_ns / 1'000'000, 1000));
   pollfd readable{.fd = epoll_.get(), .events = POLLIN};
-  if (count == 0 && ppoll(&readable, 1, &timeout, nullptr) > 0) count = take_ready();
+  if (wait_ms == 0) ppoll(&readable, 1, &timeout, nullptr);
+  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), wait_ms);
   if (count < 0) {
     if (errno != EINTR) checked(count, "wait for events");
     return;

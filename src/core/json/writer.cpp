@@ -1,12 +1,24 @@
 #include "core/json/writer.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace outbox::json {
+namespace {
+
+constexpr auto plain_characters = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t c = 0x20; c < 0x80; ++c) table[c] = c != '"' && c != '\\';
+  return table;
+}();
+
+}  // namespace
 
 Writer& Writer::value(std::string_view text) {
-  const auto is_plain = [](unsigned char c) { return c >= 0x20 && c < 0x80 && c != '"' && c != '\\'; };
+  const auto is_plain = [](unsigned char c) { return plain_characters[c]; };
   return quoted([&] {
     for (;;) {
-      const std::string_view plain(text.begin(), std::ranges::find_if_not(text, is_plain));
+      const std::string_view plain(text.begin(), std::find_if_not(text.begin(), text.end(), is_plain));
       out_ += plain;
       text.remove_prefix(plain.size());
       if (text.empty()) return;

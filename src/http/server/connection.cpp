@@ -16,7 +16,7 @@ constexpr std::size_t read_size_max = 32 * KiB;
 constexpr std::size_t free_head_bytes = 8 * KiB;
 
 // How long a refused client may go on sending before the connection is cut.
-constexpr Duration drain_time = 2s;
+constexpr Duration linger_time = 2s;
 
 }  // namespace
 
@@ -49,25 +49,29 @@ Task<> Connection::run() {
         if (!try_send()) {
           if (!co_await send_rest()) co_return;
         }
-        if (tls_ && tls_->has_ended()) co_return co_await drain();
+        if (tls_ && tls_->has_ended()) co_return co_await linger();
         const auto space = space_to_read(reader);
-        if (!note_read(space, co_await socket_.async_read_some(space, use_task_with_error))) co_return;
+        if (note_read(space, co_await socket_.async_read_some(space, use_task_with_error))) continue;
+        if (!has_stalled_) co_return;
+        throw Refusal(Code::invalid_request,
+                      "the rest of the request did not come within " + format_duration(site_.limits.without_progress));
       }
       phase_ = Phase::handling;
       co_await site_.service.handle(request_, response_);
     } catch (const Refusal& refusal) {
       response_.refuse(refusal);
+      if (has_stalled_) response_.status = 408;
       site_.service.note_refusal(refusal.code, response_);
     }
     phase_ = Phase::reading;
     if (ErrorCode closed; std::exchange(abandon_, nullptr)) socket_.cancel(closed);
 
-    keep_open = reader.is_done() && reader.keep_alive() && !finishing_;
+    keep_open = reader.is_done() && reader.keep_alive() && !finishing_ && !has_stalled_;
     format_reply(reader, keep_open);
     if (!try_send()) {
       if (!co_await send_rest()) co_return;
     }
-    if (!reader.is_done() || (!keep_open && input_.size() > 0)) co_await drain();
+    if (!reader.is_done() || (!keep_open && input_.size() > 0)) co_await linger();
     // The commit's other replies go out first. By then the next request has often come, which saves an empty read.
     if (input_.size() == 0) co_await asio::post(socket_.get_executor(), use_task);
     keep_open = keep_open && !finishing_;
@@ -208,11 +212,11 @@ void Connection::end_tls() {
 }
 
 // Closing with input unread would reset the connection, and the client might never see the reply.
-Task<> Connection::drain() {
+Task<> Connection::linger() {
   end_tls();
   ErrorCode error;
   socket_.shutdown(Socket::shutdown_send, error);
-  last_progress_ = Timer::clock_type::now() + drain_time - site_.limits.without_progress;
+  last_progress_ = Timer::clock_type::now() + linger_time - site_.limits.without_progress;
   watch_progress();
   input_.clear();
   input_.shrink_to_fit();
@@ -243,7 +247,13 @@ void Connection::watch_progress() {
     if (cancelled || !self->socket_.is_open()) return;
     const auto now = Timer::clock_type::now();
     if (self->phase_ == Phase::handling) self->last_progress_ = now;
-    if (now - self->last_progress_ >= self->site_.limits.without_progress) return self->close();
+    if (now - self->last_progress_ >= self->site_.limits.without_progress) {
+      if (self->phase_ == Phase::idle || std::exchange(self->has_stalled_, true)) return self->close();
+      // A request that was begun is told why it ends.
+      ErrorCode closed;
+      self->socket_.cancel(closed);
+      self->last_progress_ = now;
+    }
     self->watch_progress();
   });
 }

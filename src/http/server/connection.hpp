@@ -41,7 +41,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool try_send();
   Task<bool> send_rest();
   void end_tls();
-  Task<> drain();
+  Task<> linger();
 
   void watch_progress();
   void watch_for_hangup(std::function<void()> abandon);
@@ -61,6 +61,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Phase phase_ = Phase::idle;
   bool over_limit_;
   bool finishing_ = false;
+  bool has_stalled_ = false;
   std::function<void()> abandon_;
   // One timer for the connection's life: arming one for each read and write would show in profiles.
   Timer watchdog_;

@@ -34,6 +34,7 @@ class MessageLog {
 
   // A segment that fails its checksum, or is gone, comes back marked corrupt.
   std::shared_ptr<const Segment> read(SegmentId id);
+  void drop_cache() { cache_.clear(); }
   // The first segment from `start` that has a part, or `no_segment`.
   SegmentId first_from(SegmentId start);
 

@@ -23,11 +23,12 @@ Instant gate_opens(const Sink& sink) {
   return std::max(sink.health.next_attempt(), sink.pace.next_batch());
 }
 
-Claim limits_for(const Sink& sink, Claim claim, std::size_t claimants) {
+Claim limits_for(const Sink& sink, Claim claim) {
   const SinkCounters& counters = sink.work.counters;
   auto& messages = claim.max_messages;
   messages = std::min(messages, sink.pace.messages_max(sink.policy));
-  if (claim.share_min != 0) messages = std::min(messages, std::max(claim.share_min, counters.pending / claimants));
+  if (claim.share_min != 0)
+    messages = std::min(messages, std::max(claim.share_min, counters.pending / sink.policy.concurrency));
   if (sink.policy.is_pull()) messages = std::min(messages, sink.policy.max_leased - counters.leased);
   if (sink.health.circuit_open) messages = 1;
   claim.max_bytes = std::min(claim.max_bytes, sink.pace.bytes_max(sink.policy));
@@ -180,7 +181,7 @@ bool pause_for_unknown_encoding(Sink& sink, const Selection& selection) {
 
 }  // namespace
 
-Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claimants) {
+Batch claim(Tables& tables, Sink& sink, const Claim& request) {
   const Instant now = tables.now;
   if (now >= sink.claimable_at) sink.claimable_at = gate_opens(sink);
   if (now < sink.claimable_at) return {};
@@ -197,7 +198,7 @@ Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claima
   const bool is_probing = sink.health.is_failing(sink.policy);
   const bool rotates = is_probing && !window_is_full(sink) && rotation.wanted && !rotation.head_is_next;
   if (!is_probing) rotation = {};
-  const Claim limits = limits_for(sink, request, claimants);
+  const Claim limits = limits_for(sink, request);
   const auto held_back = is_probing ? 0 : sink.failing_topics.held_back(now);
   if (held_back != 0) sink.claimable_at = std::min(sink.claimable_at, sink.failing_topics.held_until());
   const ReadyFilter filter{.topics = ~held_back, .not_tried_after = window_is_full(sink) ? Instant{} : never};

@@ -6,7 +6,7 @@
 namespace outbox::store {
 
 // Leases the sink's next messages, as far as its health, pace and linger allow. If the batch is empty,
-// `sink.claimable_at` says when to ask again. `claimants` is how many claims are waiting, this one included.
-Batch claim(Tables& tables, Sink& sink, const Claim& request, std::size_t claimants);
+// `sink.claimable_at` says when to ask again.
+Batch claim(Tables& tables, Sink& sink, const Claim& request);
 
 }  // namespace outbox::store

@@ -11,6 +11,9 @@ namespace {
 
 constexpr std::array<char, 64 * KiB> zeros{};
 
+// The most that SQLite's own VFS takes in one call.
+constexpr std::size_t write_bytes_max = 128 * KiB - 1;
+
 PageNumber page_at(std::uint64_t offset) { return offset / page_bytes + 1; }
 
 bool starts_frame(std::uint64_t offset) {
@@ -34,12 +37,38 @@ int PageChecks::verify(const char* page, PageNumber number) {
   return SQLITE_IOERR_DATA;
 }
 
-int ShimFile::read_raw(void* bytes, std::size_t size, std::uint64_t offset) const {
+int ShimFile::flush() {
+  if (run_.empty()) return SQLITE_OK;
+  const int result = lower->pMethods->xWrite(lower, run_.data(), static_cast<int>(run_.size()),
+                                             static_cast<sqlite3_int64>(run_offset_));
+  run_.clear();
+  return result;
+}
+
+int ShimFile::sync(int flags) {
+  if (unreported_failure_ != SQLITE_OK) return std::exchange(unreported_failure_, SQLITE_OK);
+  const int result = flush();
+  return result == SQLITE_OK ? lower->pMethods->xSync(lower, flags) : result;
+}
+
+int ShimFile::read_raw(void* bytes, std::size_t size, std::uint64_t offset) {
+  const bool is_in_run = offset < run_offset_ + run_.size() && run_offset_ < offset + size;
+  if (const int result = is_in_run ? ShimFile::flush() : SQLITE_OK; result != SQLITE_OK) return result;
   return lower->pMethods->xRead(lower, bytes, static_cast<int>(size), static_cast<sqlite3_int64>(offset));
 }
 
-int ShimFile::write_raw(const void* bytes, std::size_t size, std::uint64_t offset) const {
-  return lower->pMethods->xWrite(lower, bytes, static_cast<int>(size), static_cast<sqlite3_int64>(offset));
+int ShimFile::write_raw(const void* bytes, std::size_t size, std::uint64_t offset) {
+  const int result = write_later(bytes, size, offset);
+  return result == SQLITE_OK ? ShimFile::flush() : result;
+}
+
+int ShimFile::write_later(const void* bytes, std::size_t size, std::uint64_t offset) {
+  if (offset != run_offset_ + run_.size() || run_.size() + size > write_bytes_max) {
+    if (const int result = ShimFile::flush(); result != SQLITE_OK) return result;
+  }
+  if (run_.empty()) run_offset_ = offset;
+  run_.append(static_cast<const char*>(bytes), size);
+  return SQLITE_OK;
 }
 
 int ShimFile::measure(std::uint64_t& size) const {
@@ -57,7 +86,8 @@ std::uint64_t ShimFile::size_on_disk() const {
 bool ShimFile::allocate(std::uint64_t size) {
   if (size > known_size_) {
     std::uint64_t before = 0;
-    if (!lower || flush() != SQLITE_OK || measure(before) != SQLITE_OK) return false;
+    if (const int result = lower ? flush() : SQLITE_OK; result != SQLITE_OK) unreported_failure_ = result;
+    if (!lower || unreported_failure_ != SQLITE_OK || measure(before) != SQLITE_OK) return false;
     if (before < size && grow(before, size) != SQLITE_OK) {
       // What it did get is of more use to others.
       lower->pMethods->xTruncate(lower, static_cast<sqlite3_int64>(before));
@@ -101,12 +131,13 @@ int MainFile::write(const char* bytes, std::size_t size, std::uint64_t offset) {
   for (const auto& watcher : watchers) {
     if (const auto written = watcher.lock()) written->push_back(page_at(offset));
   }
-  const int result = write_raw(page.data(), size, offset);
+  const int result = write_later(page.data(), size, offset);
   if (result == SQLITE_OK) content_bytes_ = std::max(content, offset + size);
   return result;
 }
 
 int MainFile::truncate(std::uint64_t size) {
+  if (const int result = flush(); result != SQLITE_OK) return result;
   content_bytes_ = size;
   return shrink(size);
 }
@@ -135,7 +166,7 @@ int MainFile::grow(std::uint64_t /*from*/, std::uint64_t to) {
 }
 
 int WalFile::read(char* bytes, std::size_t size, std::uint64_t offset) {
-  if (const int result = flush(); result != SQLITE_OK) return result;
+  if (const int result = release_header(); result != SQLITE_OK) return result;
   if (!is_page_of_frame(size, offset)) return read_raw(bytes, size, offset);
   if (const int result = read_raw(&frame_, sizeof frame_, offset - wal::frame_header_bytes); has_failed(result)) {
     return result;
@@ -146,7 +177,7 @@ int WalFile::read(char* bytes, std::size_t size, std::uint64_t offset) {
 
 int WalFile::write(const char* bytes, std::size_t size, std::uint64_t offset) {
   if (is_page_of_frame(size, offset)) return write_frame(bytes, offset - wal::frame_header_bytes);
-  if (const int result = flush(); result != SQLITE_OK) return result;
+  if (const int result = release_header(); result != SQLITE_OK) return result;
   if (size == wal::frame_header_bytes && starts_frame(offset)) {
     std::memcpy(frame_.header.data(), bytes, size);
     held_header_at_ = offset;
@@ -159,7 +190,7 @@ int WalFile::write(const char* bytes, std::size_t size, std::uint64_t offset) {
 int WalFile::write_frame(const char* page, std::uint64_t offset) {
   if (held_header_at_ != offset) {
     // SQLite is replacing a page that this transaction has already written.
-    if (const int result = flush(); result != SQLITE_OK) return result;
+    if (const int result = release_header(); result != SQLITE_OK) return result;
     if (const int result = read_raw(frame_.header.data(), frame_.header.size(), offset); result != SQLITE_OK) {
       return result;
     }
@@ -178,12 +209,17 @@ int WalFile::write_frame(const char* page, std::uint64_t offset) {
   stamp_page(frame_.page.data(), frame_.page_number());
   chain_ = frame_.chain_after(chain_);
   frame_.store_chain(chain_);
-  const int result = write_raw(&frame_, sizeof frame_, offset);
+  const int result = write_later(&frame_, sizeof frame_, offset);
   if (result == SQLITE_OK) chain_ends_at_ = offset + sizeof frame_;
   return result;
 }
 
 int WalFile::flush() {
+  const int result = release_header();
+  return result == SQLITE_OK ? ShimFile::flush() : result;
+}
+
+int WalFile::release_header() {
   const auto offset = std::exchange(held_header_at_, std::nullopt);
   if (!offset) return SQLITE_OK;
   chain_ends_at_.reset();

@@ -37,25 +37,30 @@ class ShimFile {
   virtual int truncate(std::uint64_t size) = 0;
   virtual int visible_size(std::uint64_t& size) = 0;
   // Writes what was held back.
-  virtual int flush() { return SQLITE_OK; }
+  virtual int flush();
 
   // Gives the file at least this many bytes of real blocks, and keeps them through truncations.
   bool allocate(std::uint64_t size);
   std::uint64_t size_on_disk() const;
-  int sync() const { return lower->pMethods->xSync(lower, SQLITE_SYNC_NORMAL); }
-  int read_raw(void* bytes, std::size_t size, std::uint64_t offset) const;
+  int sync(int flags = SQLITE_SYNC_NORMAL);
+  int read_raw(void* bytes, std::size_t size, std::uint64_t offset);
 
   sqlite3_file* lower = nullptr;  // while open
 
  protected:
   virtual int grow(std::uint64_t from, std::uint64_t to) = 0;
   int measure(std::uint64_t& size) const;
-  int write_raw(const void* bytes, std::size_t size, std::uint64_t offset) const;
+  int write_raw(const void* bytes, std::size_t size, std::uint64_t offset);
+  // Pages that follow each other share one call, which costs the kernel far less. A sync always follows.
+  int write_later(const void* bytes, std::size_t size, std::uint64_t offset);
   int shrink(std::uint64_t size);
 
   PageChecks& checks_;
 
  private:
+  std::string run_;  // not yet written
+  std::uint64_t run_offset_ = 0;
+  int unreported_failure_ = SQLITE_OK;  // of a run that SQLite takes for written, so the next sync must fail
   std::uint64_t floor_ = 0;
   std::uint64_t known_size_ = 0;  // the file has at least this much
 };
@@ -100,6 +105,7 @@ class WalFile final : public ShimFile {
 
  private:
   int grow(std::uint64_t from, std::uint64_t to) override;
+  int release_header();
   int write_frame(const char* page, std::uint64_t offset);
 
   wal::Frame frame_{};

@@ -37,11 +37,7 @@ constexpr Methods methods{
     .xWrite = [](sqlite3_file* handle, const void* bytes, int size,
                  sqlite3_int64 offset) { return shim_of(handle).write(static_cast<const char*>(bytes), size, offset); },
     .xTruncate = [](sqlite3_file* handle, sqlite3_int64 size) { return shim_of(handle).truncate(size); },
-    .xSync =
-        [](sqlite3_file* handle, int flags) {
-          const int result = shim_of(handle).flush();
-          return result == SQLITE_OK ? pass_down<&Methods::xSync>(handle, flags) : result;
-        },
+    .xSync = [](sqlite3_file* handle, int flags) { return shim_of(handle).sync(flags); },
     .xFileSize =
         [](sqlite3_file* handle, sqlite3_int64* size) {
           std::uint64_t visible = 0;
