@@ -61,7 +61,7 @@ std::optional<Duration> StoreThread::time_to_next_duty() {
   Instant next = std::min(engine().next_chore(), idle_at_);
   for (const auto& [sink, claims] : waiting_claims_) {
     if (!claims.empty()) next = std::min(next, engine().claimable_at(sink));
-    for (const ClaimJob* claim : claims) next = std::min(next, claim->deadline);
+    for (const ClaimJob* claim : claims) next = std::min(next, claim->abandoned ? Instant{} : claim->deadline);
   }
   return next == never ? std::nullopt : std::optional(next - engine().now());
 }

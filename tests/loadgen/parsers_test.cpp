@@ -74,8 +74,7 @@ TEST(Url, NamesAProtocolHostAndPort) {
   EXPECT_EQ(parse_url("http://[::1]:3000/")->authority(), "[::1]:3000");
   EXPECT_FALSE(parse_url("http://localhost:3000")->redis);
   EXPECT_TRUE(parse_url("redis://localhost:6379")->redis);
-  for (const auto* text :
-       {"localhost:1", "ftp://a:1", "http://a", "http://:1", "http://a:65536", "http://a:1/path"}) {
+  for (const auto* text : {"localhost:1", "ftp://a:1", "http://a", "http://:1", "http://a:65536", "http://a:1/path"}) {
     EXPECT_FALSE(parse_url(text)) << text;
   }
 }

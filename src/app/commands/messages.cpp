@@ -57,8 +57,8 @@ void change_dead(const Operation& operation, std::string_view action, std::strin
   std::vector<std::string> missing;
   for (const auto& id : Value(reply)["missing"].children()) missing.push_back(id.second.text());
   if (!missing.empty())
-    throw std::runtime_error(
-        fmt::format("not among the dead letters of {}: {}; {} lists them", operation.sink, fmt::join(missing, ", "), suggest(operation, "dead list " + operation.sink)));
+    throw std::runtime_error(fmt::format("not among the dead letters of {}: {}; {} lists them", operation.sink,
+                                         fmt::join(missing, ", "), suggest(operation, "dead list " + operation.sink)));
 }
 
 }  // namespace
