@@ -243,6 +243,22 @@ TEST(Damage, ABatchInFlightAndAWaitingClaimOutliveARecovery) {
   EXPECT_TRUE(reaches(agent, "delivered", 1));
 }
 
+TEST(Damage, AFileWithoutChecksumsIsRefusedAndNotTakenForDamaged) {
+  AgentProcess agent;
+  ASSERT_EQ(agent.stop(), 0);
+  const auto database = agent.data_dir + "/outbox.db";
+  auto bytes = read_file(database);
+  bytes[20] = 0;  // the bytes reserved in each page
+  for (auto end = store::page_bytes; end <= bytes.size(); end += store::page_bytes) {
+    bytes.replace(end - store::checksum_bytes, store::checksum_bytes, store::checksum_bytes, '\0');
+  }
+  overwrite(database, 0, bytes);
+  const Finished run = run_outboxd(agent.launch);
+  EXPECT_EQ(run.exit_code, 1);
+  EXPECT_THAT(run.err, HasSubstr("no checksums"));
+  EXPECT_TRUE(read_file(database) == bytes);
+}
+
 TEST(Damage, ANewerFileStaysUntouchedEvenIfItIsDamaged) {
   AgentProcess agent;
   ASSERT_EQ(agent.post("/ingest", "[1]").status, 202);

@@ -156,6 +156,8 @@ Owner Image::owner() const {
   put_big_endian(&first[file_header::application_id], application_id);
   put_big_endian(&first[file_header::user_version], format_version);
   if (!is_intact && is_page_intact(first.data(), 1)) return Owner::this_release;
+  constexpr std::size_t reserved_bytes = 20;
+  if (is_named_ours && !is_named_newer && first[reserved_bytes] == 0 && !page(2).is_intact) return Owner::early_build;
   if (is_named_ours) return is_named_newer ? Owner::newer_release : Owner::this_release;
   const bool is_sqlite = std::string_view(first.data(), first.size()).starts_with(file_header::magic);
   return is_sqlite && !is_intact && !page(2).is_intact ? Owner::another_program : Owner::this_release;
@@ -164,6 +166,9 @@ Owner Image::owner() const {
 void Image::refuse_unless_ours() const {
   const Owner found = owner();
   if (found == Owner::another_program) throw StoreError("it belongs to another program");
+  if (found == Owner::early_build) {
+    throw StoreError("it is from a build whose pages had no checksums; let that deliver it, then remove outbox.db*");
+  }
   if (found == Owner::newer_release) throw StoreError("it has a newer format version; run a newer outboxd");
 }
 

@@ -14,7 +14,7 @@ struct CheckedPage {
   bool is_intact = false;
 };
 
-enum class Owner { this_release, newer_release, another_program };
+enum class Owner { this_release, newer_release, early_build, another_program };
 
 // A database and its WAL as raw pages, read without SQLite and never changed. What cannot be read is zeros.
 //
