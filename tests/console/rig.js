@@ -42,7 +42,10 @@ async function startReceiver(t) {
     response.writeHead(status).end(reply);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   receiver.sink = (name, more = "") =>
     `[sinks.${name}]\ntype = 'http'\nurl = 'http://127.0.0.1:${server.address().port}'\n${more}\n`;
   return receiver;

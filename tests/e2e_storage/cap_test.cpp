@@ -39,7 +39,9 @@ TEST(Cap, HoldsWhileTenTimesAsMuchPassesAndASlowClientPages) {
     ASSERT_EQ(producer.post().outcome(), "202 queued") << round;
     ASSERT_LE(size_of_store(agent), 4 * MiB) << round;
     if (round % 10 != 0) continue;
-    cursor = agent.admin_get("/v1/sinks/stuck/messages?limit=10&cursor=" + cursor).json()["next_cursor"].text();
+    cursor = agent.admin_get(fmt::format("/v1/sinks/stuck/messages?limit=10&cursor={}", cursor))
+                 .json()["next_cursor"]
+                 .text();
     ASSERT_TRUE(reaches(agent, "delivered", std::ssize(producer.acknowledged) + 2000));
   }
   EXPECT_EQ(cursor, "1600");

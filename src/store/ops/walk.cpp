@@ -11,7 +11,7 @@ bool may_match(const Work& row, const Filter& filter) {
   return (!filter.state || progress.state() == *filter.state) &&
          (filter.topic.empty() || (row.topics & topic_bit(filter.topic)) != 0) &&
          (filter.dead_class.empty() || progress.dead_class == filter.dead_class) &&
-         progress.died_at >= filter.died_since && !(filter.skips_leased && progress.stage == Stage::leased);
+         progress.died_at >= filter.died_since && (!filter.skips_leased || progress.stage != Stage::leased);
 }
 
 Mask matching(const Work& row, const Segment& segment, const Filter& filter, Position start) {
