@@ -20,10 +20,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// Every executable of a build lies in one directory. Read at once, since the link can mislead in a new mount namespace.
+const std::string outboxd_path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("outboxd");
+
 pid_t spawn(Launch& launch, const Scratch& files) {
-  // Every executable of a build lies in one directory.
-  launch.arguments.insert(launch.arguments.begin(),
-                          std::filesystem::read_symlink("/proc/self/exe").replace_filename("outboxd"));
+  launch.arguments.insert(launch.arguments.begin(), outboxd_path);
   // The first of a name counts.
   launch.environment.push_back("HOME=" + files.path().native());
   for (const char* name : {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS", "LD_LIBRARY_PATH"}) {
