@@ -213,6 +213,7 @@ void Connection::end_tls() {
 
 // Closing with input unread would reset the connection, and the client might never see the reply.
 Task<> Connection::linger() {
+  has_stalled_ = true;  // so that the watchdog closes, with no more to say
   end_tls();
   ErrorCode error;
   socket_.shutdown(Socket::shutdown_send, error);

@@ -46,7 +46,6 @@ int ShimFile::flush() {
 }
 
 int ShimFile::sync(int flags) {
-  if (unreported_failure_ != SQLITE_OK) return std::exchange(unreported_failure_, SQLITE_OK);
   const int result = flush();
   return result == SQLITE_OK ? lower->pMethods->xSync(lower, flags) : result;
 }
@@ -86,8 +85,12 @@ std::uint64_t ShimFile::size_on_disk() const {
 bool ShimFile::allocate(std::uint64_t size) {
   if (size > known_size_) {
     std::uint64_t before = 0;
-    if (const int result = lower ? flush() : SQLITE_OK; result != SQLITE_OK) unreported_failure_ = result;
-    if (!lower || unreported_failure_ != SQLITE_OK || measure(before) != SQLITE_OK) return false;
+    if (std::string run = run_; !lower || flush() != SQLITE_OK) {
+      // SQLite takes it for written, so it stays for a call that can report the failure.
+      run_ = std::move(run);
+      return false;
+    }
+    if (measure(before) != SQLITE_OK) return false;
     if (before < size && grow(before, size) != SQLITE_OK) {
       // What it did get is of more use to others.
       lower->pMethods->xTruncate(lower, static_cast<sqlite3_int64>(before));

@@ -60,7 +60,6 @@ class ShimFile {
  private:
   std::string run_;  // not yet written
   std::uint64_t run_offset_ = 0;
-  int unreported_failure_ = SQLITE_OK;  // of a run that SQLite takes for written, so the next sync must fail
   std::uint64_t floor_ = 0;
   std::uint64_t known_size_ = 0;  // the file has at least this much
 };
