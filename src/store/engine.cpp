@@ -20,6 +20,12 @@ namespace {
 
 constexpr Duration pause_after_failure = 1s;
 
+void apply_ordered_on_dead(Tables& tables) {
+  for (Sink& sink : tables.sinks) {
+    if (!sink.policy.dead_blocks_key) unblock_keys(tables, sink);
+  }
+}
+
 }  // namespace
 
 Engine::Engine(Options options, const Clock& clock)
@@ -33,10 +39,8 @@ Engine::Engine(Options options, const Clock& clock)
   clock_offset_ = tables_->now.time_since_epoch() - clock_.monotonic();
 
   begin();
-  for (Sink& sink : tables_->sinks) {
-    release_abandoned_leases(*tables_, sink);
-    if (!sink.policy.dead_blocks_key) unblock_keys(*tables_, sink);
-  }
+  for (Sink& sink : tables_->sinks) release_abandoned_leases(*tables_, sink);
+  apply_ordered_on_dead(*tables_);
   commit();
 }
 
@@ -101,9 +105,7 @@ void Engine::configure(const Options& options) {
   options_ = options;
   options_.file = file;
   tables_->configure();
-  for (Sink& sink : tables_->sinks) {
-    if (!sink.policy.dead_blocks_key) unblock_keys(*tables_, sink);
-  }
+  apply_ordered_on_dead(*tables_);
 }
 
 void Engine::release_memory() {

@@ -20,20 +20,22 @@ std::uint64_t size_when_stored(const Messages& messages) {
 }
 
 void check_backlog(const Sink& sink, const Messages& messages) {
-  Load load = sink.backlog();
+  Load request;
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    if (std::ranges::count(messages.envelope(i).sinks, sink.id) != 0) load.add(messages.records[i].payload.size);
+    if (std::ranges::count(messages.envelope(i).sinks, sink.id) != 0) request.add(messages.records[i].payload.size);
   }
-  if (load.messages == sink.backlog().messages || !sink.policy.max_backlog.is_exceeded_by(load)) return;
-  if (sink.policy.max_backlog.is_exceeded_by(
-          {load.messages - sink.backlog().messages, load.bytes - sink.backlog().bytes})) {
+  const BacklogLimit& limit = sink.policy.max_backlog;
+  const Load waiting = sink.backlog();
+  const Load together{waiting.messages + request.messages, waiting.bytes + request.bytes};
+  if (request.messages == 0 || !limit.is_exceeded_by(together)) return;
+  if (limit.is_exceeded_by(request)) {
     throw Refusal(Code::queue_capacity, fmt::format("this request alone is more than the max_backlog of the sink '{}'; "
                                                     "send less at once",
                                                     sink.policy.name));
   }
   throw Refusal(Code::queue_capacity,
                 fmt::format("this would take the sink '{}' past its max_backlog; it has {} message(s) of {} waiting",
-                            sink.policy.name, sink.backlog().messages, format_size(sink.backlog().bytes)));
+                            sink.policy.name, waiting.messages, format_size(waiting.bytes)));
 }
 
 Refusal refusal_for(const Tables& tables, Shortage shortage, std::uint64_t bytes, Priority priority) {

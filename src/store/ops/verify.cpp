@@ -34,11 +34,10 @@ std::size_t check_segment(Tables& tables, const Segment& segment, Verification& 
 
 void verify(Tables& tables, Verification& state) {
   if (state.next_page) {
-    const auto first = *state.next_page;
-    state.next_page = tables.database.check_pages(first, pages_per_step);
-    state.pages = state.next_page ? *state.next_page - 1 : tables.database.number("PRAGMA page_count");
-    state.progress =
-        static_cast<double>(state.pages) / static_cast<double>(tables.database.number("PRAGMA page_count")) / 2;
+    state.next_page = tables.database.check_pages(*state.next_page, pages_per_step);
+    const auto all_pages = static_cast<std::uint64_t>(tables.database.number("PRAGMA page_count"));
+    state.pages = state.next_page ? *state.next_page - 1 : all_pages;
+    state.progress = static_cast<double>(state.pages) / static_cast<double>(all_pages) / 2;
     return;
   }
 
